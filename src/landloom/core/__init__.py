@@ -1,0 +1,1 @@
+"""The vocabulary every floor shares: grids, legends, errors, limits and the three interfaces."""

@@ -1,0 +1,140 @@
+"""The three interfaces that carry everything: sources, features and methods."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Protocol, Self
+
+from landloom.core.arrays import Array
+from landloom.core.grid import Grid, Window
+from landloom.core.settings import Settings
+
+
+@dataclass(frozen=True)
+class Band:
+    name: str
+    role: str = ""
+    """What the band sees (`red`, `nir`, `ndvi` …), where that is known."""
+
+
+class Source(Protocol):
+    """Evidence that can be read on any grid."""
+
+    @property
+    def bands(self) -> Sequence[Band]: ...
+
+    @property
+    def grid(self) -> Grid:
+        """The finest grid that the source has of its own."""
+
+    def footprints(self, grid: Grid) -> list[Window]:
+        """The parts of `grid` outside which the source has nothing."""
+
+    def read(self, grid: Grid, window: Window) -> Array:
+        """(band, row, column) physical values as float32, with NaN where a value is not valid."""
+
+
+class Layers(NamedTuple):
+    """What was read for one window, with a halo on every side."""
+
+    values: Array
+    """(band, row, column). Gaps are filled wherever the cell is valid."""
+    valid: Array
+    window: Window
+    """Without the halo."""
+    halo: int
+
+    def with_halo(self, halo: int) -> "Layers":
+        part = self.window.padded(halo).within(self.window.padded(self.halo))
+        return Layers(self.values[part], self.valid[part], self.window, halo)
+
+
+class Feature(Protocol):
+    """Named values for each cell, which depend on nothing further than `halo` cells away."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def halo(self) -> int: ...
+
+    def compute(self, layers: Layers, out: Array) -> None:
+        """Fill (name, row, column) `out` from layers with exactly this feature's halo."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Labelled samples. They know no grid."""
+
+    values: Array
+    """(sample, feature)."""
+    labels: Array
+    """Positions in a legend of `classes` classes. Some classes may be absent."""
+    classes: int
+    weights: Array
+    """How many labelled cells each sample stands for."""
+    coordinates: Array | None = None
+    """(sample, 2), in metres."""
+    groups: Array | None = None
+    """Samples of one group, such as a polygon, are not independent."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, chosen: Array) -> "Batch":
+        arrays = {
+            name: getattr(self, name) for name in ("values", "labels", "weights", "coordinates", "groups")
+        }
+        return replace(self, **{name: array[chosen] for name, array in arrays.items() if array is not None})
+
+
+class Classifier(Protocol):
+    """A fitted method."""
+
+    def probabilities(self, values: Array) -> Array:
+        """(sample, feature) values to (class, sample) probabilities."""
+
+    def decide(self, values: Array) -> Array:
+        """The most probable class of each sample, which may be quicker to find."""
+
+    def to_arrays(self) -> dict[str, Array]: ...
+
+    @property
+    def importance(self) -> Array:
+        """Each feature's share of what was learnt."""
+
+
+class SearchRange(NamedTuple):
+    """Values for tuning to try. They are whole if both ends are."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+class Method(Settings):
+    """A way to fit a classifier. Its fields are its settings."""
+
+    def view(self) -> Literal["pixel", "series", "patch", "dense patch", "objects"]:
+        """What the method looks at."""
+        return "pixel"
+
+    def most_samples(self) -> int:
+        """How many samples to draw from labels that offer more."""
+        raise NotImplementedError
+
+    def suited_to(self, batch: Batch) -> "Method":
+        """The method to validate and fit on these samples: itself, unless it stands for a choice."""
+        return self
+
+    def search_space(self) -> Mapping[str, SearchRange]:
+        return {}
+
+    def fit(self, batch: Batch, seed: int, workers: int) -> Classifier:
+        raise NotImplementedError
+
+    def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Classifier:
+        """Rebuild what `to_arrays` gave. Raise ValueError or KeyError if the arrays do not add up."""
+        raise NotImplementedError
+
+    def changed(self, **settings: object) -> Self:
+        return self.model_validate(self.model_dump() | settings)

@@ -1,0 +1,20 @@
+"""Sizes past which landloom refuses at once, instead of running out of memory or time."""
+
+from landloom.core.errors import InputError
+
+CLASSES = 1_000
+MAP_CLASSES = 65_000
+BANDS = 2_048
+FEATURES = 20_000
+GRID_CELLS = 200_000_000_000
+WINDOW_PX = 1_025
+TILE_PX = 4_096
+MODEL_BYTES = 4_000_000_000
+MANIFEST_BYTES = 100_000_000
+TABLE_BYTES = 2_000_000_000
+SAMPLE_POINTS = 1_000_000
+
+
+def check(what: str, size: float, limit: int, remedy: str) -> None:
+    if size > limit:
+        raise InputError(f"{what}: {size:,.0f} is past the limit of {limit:,}. {remedy}")

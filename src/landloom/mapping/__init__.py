@@ -1,0 +1,1 @@
+"""Work by tiles, and the files that it writes."""

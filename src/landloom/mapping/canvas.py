@@ -1,0 +1,119 @@
+"""A raster that is painted window by window, and finished as a Cloud-Optimized GeoTIFF."""
+
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+import rasterio
+import rasterio.shutil
+from affine import Affine
+from rasterio.enums import Resampling
+
+from landloom.core.arrays import Array
+from landloom.core.grid import Grid, Window
+from landloom.mapping.tiles import TILE, Engine, tiles
+
+
+class Canvas:
+    """A sparse working file: what is never painted is nodata, and takes neither space nor time."""
+
+    def __init__(self, path: Path, grid: Grid, dtype: str, nodata: float, bands: int = 1) -> None:
+        self.path, self.grid, self.nodata = path, grid, nodata
+        self.painted: list[Window] = []
+        self._lock = threading.Lock()
+        self.dataset = rasterio.open(
+            path,
+            "w+",
+            driver="GTiff",
+            height=grid.height,
+            width=grid.width,
+            count=bands,
+            dtype=dtype,
+            nodata=nodata,
+            crs=grid.crs,
+            transform=grid.transform,
+            tiled=True,
+            blockxsize=TILE,
+            blockysize=TILE,
+            interleave="band",
+            sparse_ok=True,
+            bigtiff="yes",
+        )
+
+    def paint(self, window: Window, values: Array) -> None:
+        with self._lock:
+            self.dataset.write(values.reshape(-1, *window.shape), window=window.ranges)
+        self.painted.append(window)
+
+    def read(self, window: Window) -> Array:
+        """The first band."""
+        with self._lock:
+            return self.dataset.read(1, window=window.ranges)
+
+    def finish(
+        self,
+        output: Path,
+        engine: Engine,
+        resampling: Resampling,
+        names: Sequence[str],
+        tags: Mapping[str, str],
+    ) -> None:
+        self.dataset.descriptions = tuple(names)
+        self.dataset.update_tags(**tags)
+        levels = [self]
+        while max(levels[-1].grid.window.shape) > TILE:
+            levels.append(levels[-1]._halved(resampling))
+        is_float = self.dataset.dtypes[0].startswith("float")
+        for level in levels:
+            level.dataset.close()
+        rasterio.shutil.copy(
+            _with_overviews(self.path, [level.path for level in levels[1:]]),
+            output,
+            driver="COG",
+            compress="deflate",
+            level=1 if is_float else 4,
+            predictor="yes" if is_float else "no",
+            overviews="force_use_existing",
+            sparse_ok=True,
+            bigtiff="if_safer",
+            num_threads=engine.workers,
+        )
+
+    def _halved(self, resampling: Resampling) -> "Canvas":
+        """The next overview. GDAL's own builder would go through the unpainted ground too."""
+        height, width = (math.ceil(side / 2) for side in self.grid.window.shape)
+        grid = Grid(self.grid.crs, self.grid.transform @ Affine.scale(2), height, width)
+        path = self.path.with_stem(self.path.stem + "_")
+        half = Canvas(path, grid, self.dataset.dtypes[0], self.nodata, self.dataset.count)
+        reached = [Window(w.row // 2, w.col // 2, w.height // 2 + 1, w.width // 2 + 1) for w in self.painted]
+        for tile in tiles(grid, [_whole_blocks(window) for window in reached]):
+            source = Window(*(2 * number for number in tile)).overlap(self.grid.window)
+            assert source is not None
+            for band in self.dataset.indexes:
+                values = self.dataset.read(
+                    band, window=source.ranges, out_shape=tile.shape, resampling=resampling
+                )
+                half.dataset.write(values, band, window=tile.ranges)
+            half.painted.append(tile)
+        return half
+
+
+def _whole_blocks(window: Window, block: int = 64) -> Window:
+    (top, bottom), (left, right) = window.ranges
+    top, left = top - top % block, left - left % block
+    return Window(top, left, bottom + -bottom % block - top, right + -right % block - left)
+
+
+def _with_overviews(base: Path, overviews: Sequence[Path]) -> Path:
+    virtual = base.with_suffix(".vrt")
+    rasterio.shutil.copy(base, virtual, driver="VRT")
+    document = ElementTree.parse(virtual)
+    for band in document.iter("VRTRasterBand"):
+        for path in overviews:
+            overview = ElementTree.SubElement(band, "Overview")
+            ElementTree.SubElement(overview, "SourceFilename", relativeToVRT="1").text = path.name
+            ElementTree.SubElement(overview, "SourceBand").text = band.get("band")
+    document.write(virtual)
+    return virtual

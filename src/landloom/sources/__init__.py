@@ -1,0 +1,1 @@
+"""All reading: imagery, labels, class maps and tables."""

@@ -1,0 +1,101 @@
+"""From a path, folder or glob to the raster files that it means."""
+
+import glob
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from landloom.core.errors import InputError, listing
+from landloom.sources.raster import Raster, is_xarray, open_raster
+
+RASTER_SUFFIXES = (".tif", ".tiff", ".gtif", ".gtiff", ".jp2", ".img", ".vrt", ".asc", ".bil", ".bsq")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", ".xlsm", ".parquet")
+
+
+def natural_order(path: str) -> list[int | str]:
+    """A sort key under which B2 comes before B10."""
+    return [
+        int(part) if part.isdecimal() else part.casefold()
+        for part in re.split(r"(\d+)", str(Path(path).with_suffix("")))
+    ]
+
+
+def raster_paths(source: str | os.PathLike[str]) -> list[str]:
+    path = Path(source).expanduser()
+    if path.is_file():
+        return [str(path)]
+    if path.is_dir():
+        found = list(path.iterdir())
+    elif glob.has_magic(str(path)):
+        found = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+    else:
+        raise InputError(f"{source} does not exist.")
+    rasters = [
+        str(file)
+        for file in found
+        if file.suffix.lower() in RASTER_SUFFIXES and not file.name.startswith(".")
+    ]
+    if not rasters:
+        seen = f" It has {listing(sorted(file.name for file in found), 6)}." if found else ""
+        raise InputError(f"{source} holds no rasters ({listing(RASTER_SUFFIXES, 6)}).{seen}")
+    return sorted(rasters, key=natural_order)
+
+
+def open_rasters(source: Any, crs: Any = None) -> list[Raster]:
+    """Open an xarray object, a file, a folder, a glob or a list of files."""
+    if is_xarray(source):
+        return [open_raster(source, crs)]
+    parts = source if isinstance(source, list | tuple) else [source]
+    if not parts or not all(isinstance(part, str | os.PathLike) for part in parts):
+        raise InputError(
+            f"A raster is a path, a list of paths or an xarray object, not {type(source).__name__}"
+            f" {source!r:.60}."
+        )
+    return [open_raster(path, crs) for part in parts for path in raster_paths(part)]
+
+
+def same_ground(first: Raster, second: Raster) -> bool:
+    """Whether two rasters mostly cover each other, as bands or dates do and tiles do not."""
+    footprint = second.grid.footprint_in(first.grid)
+    shared = footprint and footprint.overlap(first.grid.window)
+    return bool(footprint and shared and shared.cells > 0.8 * max(footprint.cells, first.grid.window.cells))
+
+
+def refuse_stacked(tiles: list[Raster], remedy: str) -> None:
+    """Tiles must lie side by side: of two with the same outline, one would silently hide the other."""
+    seen: dict[tuple[Any, ...], Raster] = {}
+    for tile in tiles:
+        twin = seen.setdefault((tile.grid.crs, tile.grid.transform, tile.grid.window), tile)
+        if twin is not tile or (len(tiles) == 2 and tile is tiles[1] and same_ground(twin := tiles[0], tile)):
+            raise InputError(
+                f"{twin.path} and {tile.path} cover the same ground, so they are not tiles of one mosaic."
+                f" {remedy}"
+            )
+
+
+def is_table(source: Any) -> bool:
+    return _has_suffix(source, TABLE_SUFFIXES) or type(source).__name__ == "DataFrame"
+
+
+def is_raster(source: Any) -> bool:
+    """Whether a path or object is to be read as raster, rather than as a table or as vectors."""
+    if not isinstance(source, str | os.PathLike):
+        return is_xarray(source) or isinstance(source, list | tuple)
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return any(_has_suffix(file, RASTER_SUFFIXES) for file in path.iterdir())
+    return _has_suffix(path, (*RASTER_SUFFIXES, ".png", ".nc")) or (
+        glob.has_magic(str(path)) and not path.exists()
+    )
+
+
+def describe(source: Any) -> str:
+    """How messages and records name an input."""
+    if isinstance(source, list | tuple) and source:
+        return describe(source[0]) + (f" and {len(source) - 1} more" if len(source) > 1 else "")
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"the {type(source).__name__}"
+
+
+def _has_suffix(source: Any, suffixes: tuple[str, ...]) -> bool:
+    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(suffixes)

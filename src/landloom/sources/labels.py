@@ -1,0 +1,103 @@
+"""Labels and references in any form, as labelled cells of a grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from landloom.core.arrays import Array
+from landloom.core.grid import Grid, Window
+from landloom.core.legend import Legend
+from landloom.core.settings import as_list
+from landloom.mapping.tiles import Engine
+from landloom.sources.area import Area
+from landloom.sources.classmap import ClassRaster
+from landloom.sources.files import is_raster
+
+
+class Cells(NamedTuple):
+    """Labelled cells. Two points in one cell are two entries."""
+
+    rows: Array
+    cols: Array
+    classes: Array
+    groups: Array
+    """The row, in its file, of the polygon or point that each came from, or -1."""
+    contested: int = 0
+    """Cells left out because polygons of different classes overlap there."""
+
+    def take(self, chosen: Array) -> "Cells":
+        return Cells(
+            self.rows[chosen], self.cols[chosen], self.classes[chosen], self.groups[chosen], self.contested
+        )
+
+    def pick(self, values: Array, window: Window) -> Array:
+        """What an array over `window` holds at these cells."""
+        return values[..., self.rows - window.row, self.cols - window.col]
+
+
+class PlacedLabels(Protocol):
+    where: str
+    legend: Legend
+    footprints: list[Window]
+
+    @property
+    def extent(self) -> str: ...
+
+    def cells(self, window: Window) -> Cells: ...
+
+
+def cells_within(labels: PlacedLabels, area: Area, window: Window) -> Cells:
+    cells, inside = labels.cells(window), area.inside(window)
+    return cells if inside.all() else cells.take(cells.pick(inside, window))
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Training labels, or the reference for an assessment.
+
+    Args:
+        path: Polygons or points in any vector format; a CSV or xlsx with coordinates or WKT; a class
+            raster or a folder of its tiles; a GeoDataFrame, DataFrame or DataArray.
+        field: The column of classes. It is found unaided when only one fits.
+        legend: A table (`code,name,color,parent`), a QGIS `.qml`, or a `{code: name}` dict.
+        ignore: Codes or names that mean "no label". Without this, 0 is a class like any other.
+        crs: For a file that states none.
+    """
+
+    path: Any
+    field: str | None = None
+    legend: Any = None
+    ignore: str | int | Sequence[str | int] | None = None
+    crs: Any = None
+
+    @classmethod
+    def of(cls, labels: Any) -> "Labels":
+        return labels if isinstance(labels, cls) else cls(labels)
+
+    def place(self, grid: Grid, engine: Engine) -> PlacedLabels:
+        if is_raster(self.path):
+            return RasterLabels(self, grid, engine)
+        from landloom.sources.vector_labels import VectorLabels
+
+        return VectorLabels(self, grid)
+
+
+class RasterLabels:
+    def __init__(self, labels: Labels, grid: Grid, engine: Engine) -> None:
+        self.map = ClassRaster(labels.path, labels.crs).classified(
+            engine, grid, labels.legend, as_list(labels.ignore)
+        )
+        self.where, self.legend, self._grid = self.map.where, self.map.legend, grid
+        self.footprints = self.map.footprints(grid)
+
+    @property
+    def extent(self) -> str:
+        return self.map.grid.extent
+
+    def cells(self, window: Window) -> Cells:
+        classes = self.map.read(self._grid, window)
+        labelled = classes >= 0
+        rows, cols = np.nonzero(labelled)
+        return Cells(rows + window.row, cols + window.col, classes[labelled], np.full(len(rows), -1))

@@ -1,0 +1,146 @@
+"""Legends from a table, a QGIS style, or what a raster carries."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from landloom.core import colors, limits
+from landloom.core.errors import InputError, listing
+from landloom.core.legend import LandClass, Legend
+from landloom.core.names import fold, tidy
+from landloom.mapping.writers import LEGEND_TAG
+from landloom.sources.files import describe
+from landloom.sources.raster import Raster
+
+
+def read_legend(source: Any) -> Legend:
+    """From a `Legend`, a `{code: name}` dict, a table (`code,name,color,parent`) or a QGIS `.qml`."""
+    if isinstance(source, Legend):
+        return source
+    where = describe(source)
+    if isinstance(source, dict):
+        classes = [LandClass(int(code), tidy(name)) for code, name in source.items()]
+    else:
+        classes = _from_style(Path(source)) if where.lower().endswith(".qml") else _from_table(source, where)
+    limits.check(f"Classes in {where}", len(classes), limits.MAP_CLASSES, "Is it a legend?")
+    classes = list(dict.fromkeys(classes))
+    for kind, values in (
+        ("code", [c.code for c in classes]),
+        ("name", [fold(c.name) for c in classes if c.name]),
+    ):
+        if twice := [value for value, count in Counter(values).items() if count > 1]:
+            raise InputError(
+                f"{where} gives the {kind} {listing(twice)} to more than one class. Each needs its own."
+            )
+    return Legend.of(classes)
+
+
+def _from_table(source: Any, where: str) -> list[LandClass]:
+    from landloom.sources.tables import find_column, need_column, numbers, read_table
+
+    table = read_table(source)
+    code_column = need_column(table, ("code", "value", "id", "class_id", "class_code"), where)
+    name_column = need_column(table, ("name", "label", "class", "class_name", "description"), where)
+    optional = find_column(table, ("color", "colour", "hex", "rgb")), find_column(table, ("parent",))
+    classes = []
+    for (line, row), code in zip(
+        table.iterrows(), numbers(table, code_column, where, whole=True), strict=True
+    ):
+        if code % 1 != 0 or abs(code) >= 2**31:
+            raise InputError(
+                f"{where}, line {line}: the code is '{row.fillna('')[code_column]}'; it must be a whole"
+                " number."
+            )
+        name, color, parent = (
+            tidy(row.fillna("")[column]) if column else "" for column in (name_column, *optional)
+        )
+        classes.append(LandClass(int(code), name, _color(color, f"{where}, line {line}"), parent))
+    return classes
+
+
+def _from_style(path: Path) -> list[LandClass]:
+    style = _parse_xml(path)
+    fills = {
+        symbol.get("name"): option.get("value") or option.get("v") or ""
+        for symbol in style.iterfind("renderer-v2/symbols/symbol")
+        for option in symbol.iter()
+        if "color" in (option.get("name"), option.get("k"))
+    }
+    entries = [entry for tag in ("paletteEntry", "item", "category") for entry in style.iter(tag)]
+    classes = []
+    for entry in (entry for entry in entries if re.fullmatch(r"-?\d{1,9}(\.0*)?", entry.get("value", ""))):
+        code, name = int(float(entry.attrib["value"])), tidy(entry.get("label", ""))
+        color = _color(entry.get("color") or fills.get(entry.get("symbol"), ""), str(path))
+        classes.append(LandClass(code, "" if name == str(code) else name, color))
+    if not classes:
+        raise InputError(f"{path} is not a paletted or categorised style with whole-number values.")
+    return classes
+
+
+def _parse_xml(path: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.parse(path).getroot()
+    except (OSError, ElementTree.ParseError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+
+
+def _color(text: str, where: str) -> str:
+    from PIL import ImageColor
+
+    if not text:
+        return ""
+    if channels := re.match(r"\(?(\d{1,3})[ ,;]+(\d{1,3})[ ,;]+(\d{1,3})", text):
+        return colors.to_hex([min(int(channel), 255) for channel in channels.groups()])
+    try:
+        return colors.to_hex(ImageColor.getrgb("#" + text if re.fullmatch(r"[0-9a-fA-F]{6}", text) else text))
+    except ValueError as error:
+        raise InputError(f"{where}: '{text}' is not a colour. Write it as #rrggbb.") from error
+
+
+def stored_legend(raster: Raster) -> Legend | None:
+    """The legend of a map that landloom wrote."""
+    if raster.array is not None:
+        return None
+    with raster.opened() as dataset:
+        stored = dataset.tags().get(LEGEND_TAG)
+    if stored is None:
+        return None
+    try:
+        legend = json.loads(stored)
+        classes = (
+            LandClass(int(c["code"]), tidy(c["name"]), _color(c["color"], raster.path), tidy(c["parent"]))
+            for c in legend["classes"]
+        )
+        return Legend.of(classes, bool(legend["own_codes"]))
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{raster.path}: its {LEGEND_TAG} tag is damaged ({error}).") from error
+
+
+def describe_codes(raster: Raster, codes: list[int]) -> list[LandClass]:
+    """Classes with the colours of a raster's colour table and the names in its GDAL sidecar."""
+    palette: dict[int, tuple[int, ...]] = {}
+    if raster.bands[0].color == "palette":
+        with raster.opened() as dataset:
+            palette = dataset.colormap(1)
+    sidecar = Path(f"{raster.path}.aux.xml")
+    names = _sidecar_names(_parse_xml(sidecar)) if sidecar.is_file() else {}
+    if len({fold(name) for code in codes if (name := names.get(code))}) < sum(
+        bool(names.get(code)) for code in codes
+    ):
+        names = {}
+    return [
+        LandClass(code, names.get(code, ""), colors.to_hex(palette[code]) if code in palette else "")
+        for code in codes
+    ]
+
+
+def _sidecar_names(sidecar: ElementTree.Element) -> dict[int, str]:
+    """GDAL's category names, or the name (usage 2) of each value (usage 5) in its attribute table."""
+    usages = [field.findtext("Usage") for field in sidecar.iter("FieldDefn")]
+    if "2" in usages and "5" in usages:
+        rows = ([cell.text or "" for cell in row] for row in sidecar.iter("Row"))
+        return {int(float(row[usages.index("5")])): tidy(row[usages.index("2")]) for row in rows}
+    return {code: tidy(category.text or "") for code, category in enumerate(sidecar.iter("Category"))}

@@ -1,0 +1,200 @@
+"""One raster, in a file or in an xarray object, read by window."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from landloom.core import limits
+from landloom.core.arrays import Array
+from landloom.core.errors import InputError
+from landloom.core.grid import Grid, Window, parse_crs
+
+_OPEN_FILES = 192
+"""Below the 256 that macOS allows a process."""
+_CACHE_BYTES = 192 * 2**20
+_USUAL_FILL = (-9999, -32768)
+
+
+@dataclass(frozen=True)
+class StoredBand:
+    """What a raster says about one of its bands."""
+
+    description: str
+    dtype: str
+    nodata: float | None
+    scale: float = 1.0
+    offset: float = 0.0
+    color: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    path: str
+    grid: Grid
+    bands: tuple[StoredBand, ...]
+    has_mask: bool = False
+    array: Any = None
+    """A (band, row, column) xarray object that stands in for the file."""
+
+    def stored(self, indexes: Sequence[int], window: Window) -> Array:
+        """Values as stored. Bands count from 0, and the window must lie inside the raster."""
+        if self.array is not None:
+            return self.array[(list(indexes), *window.within(self.grid.window)[1:])].to_numpy()
+        with self.opened() as dataset:
+            if len({self.bands[index].dtype for index in indexes}) > 1:
+                return np.stack([dataset.read(index + 1, window=window.ranges) for index in indexes])
+            return dataset.read([index + 1 for index in indexes], window=window.ranges)
+
+    def values(
+        self, indexes: Sequence[int], window: Window, nodata: float | None = None, dtype: str = "float32"
+    ) -> Array:
+        """Stored values as floats, with NaN for each band's own nodata."""
+        stored = self.stored(indexes, window)
+        with np.errstate(over="ignore"):
+            values = stored.astype(dtype)
+        for index, raw, band in zip(indexes, stored, values, strict=True):
+            stated = [fill for fill in (self.bands[index].nodata, nodata) if fill is not None]
+            for fill in stated or (_USUAL_FILL if raw.dtype.kind != "u" else ()):
+                np.copyto(band, np.nan, where=raw == fill)
+        if stored.dtype.kind == "f":
+            np.copyto(values, np.nan, where=np.abs(values) > 1e30)
+        if self.has_mask:
+            with self.opened() as dataset:
+                np.copyto(values, np.nan, where=dataset.read_masks(1, window=window.ranges) == 0)
+        return values
+
+    def glimpse(self, index: int) -> Array:
+        """A band's stored values in a few blocks along the diagonal."""
+        height, width = self.grid.window.shape
+        blocks = (
+            Window(height * n // 5, width * n // 5, 256, 256).overlap(self.grid.window) for n in range(5)
+        )
+        return np.concatenate([self.stored([index], block).ravel() for block in blocks if block])
+
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        """Threads take turns on one handle, so that each block is decoded once."""
+        try:
+            dataset, lock = _handle(self)
+            with lock:
+                yield dataset
+        except RasterioError as error:
+            cause = error.__cause__ or error
+            raise InputError(
+                f"{self.path} cannot be read; it may be damaged or cut short. GDAL says: {cause}"
+            ) from error
+
+
+@lru_cache(maxsize=_OPEN_FILES)
+def _handle(raster: Raster) -> tuple[Any, threading.Lock]:
+    return rasterio.open(raster.path), threading.Lock()
+
+
+@contextmanager
+def raster_session() -> Iterator[None]:
+    """Bound GDAL's cache, which by default grows to a twentieth of the memory, and close files afterwards."""
+    cache = {} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": _CACHE_BYTES}
+    try:
+        with rasterio.Env(**cache):
+            yield
+    finally:
+        _handle.cache_clear()
+
+
+def is_xarray(value: object) -> bool:
+    return type(value).__module__.startswith("xarray.")
+
+
+def open_raster(source: Any, crs: Any = None) -> Raster:
+    raster = _from_xarray(source, crs) if is_xarray(source) else _from_file(os.fspath(source), crs)
+    limits.check(
+        f"Bands in {raster.path}", len(raster.bands), limits.BANDS, "Cut the file down to the bands you need."
+    )
+    if not np.isfinite(raster.grid.cell_m) or raster.grid.cell_m == 0:
+        raise InputError(f"{raster.path} lies off the Earth: {raster.grid.extent}. Its CRS must be wrong.")
+    return raster
+
+
+def _crs(stated: Any, given: Any, path: str) -> str:
+    if stated:
+        return stated.to_wkt() if hasattr(stated, "to_wkt") else str(stated)
+    if given is None:
+        raise InputError(f"{path} states no CRS. Give it with --crs, such as --crs EPSG:32633.")
+    return parse_crs(given)
+
+
+def _from_file(path: str, crs: Any) -> Raster:
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+            rasterio.open(path) as file,
+        ):
+            if not file.count:
+                raise InputError(
+                    f"{path} is a container of {len(file.subdatasets)} rasters. Export the one you need as a"
+                    " GeoTIFF."
+                )
+            if file.transform.is_identity or file.transform.is_degenerate:
+                raise InputError(f"{path} is not georeferenced. Georeference it first, for example in QGIS.")
+            if any(dtype.startswith("complex") for dtype in file.dtypes):
+                raise InputError(f"{path} holds complex numbers. Convert them to amplitude first.")
+            grid = Grid(_crs(file.crs, crs, path), file.transform, file.height, file.width)
+            colors = [color.name for color in file.colorinterp]
+            descriptions = [description or "" for description in file.descriptions]
+            bands = map(
+                StoredBand, descriptions, file.dtypes, file.nodatavals, file.scales, file.offsets, colors
+            )
+            return Raster(path, grid, tuple(bands), file.mask_flag_enums[0] == [MaskFlags.per_dataset])
+    except RasterioError as error:
+        raise InputError(f"{path} cannot be opened as a raster. GDAL says: {error}") from error
+
+
+def _from_xarray(data: Any, crs: Any) -> Raster:
+    import odc.geo.xr  # noqa: F401  (adds the `.odc` accessor)
+    import xarray
+
+    path = "the xarray object"
+    box, plane = data.odc.geobox, data.odc.spatial_dims
+    if box is None or plane is None:
+        raise InputError(f"{path} has no x and y coordinates, so it cannot be placed on a map.")
+    variables = data.data_vars.values() if isinstance(data, xarray.Dataset) else [data]
+    layers, bands = [], []
+    for variable in (variable for variable in variables if set(plane) <= set(variable.dims)):
+        variable = variable.squeeze(
+            [dim for dim in variable.dims if dim not in plane and variable.sizes[dim] == 1]
+        )
+        others = [dim for dim in variable.dims if dim not in plane]
+        if len(others) > 1:
+            raise InputError(
+                f"{path} has the dimensions {variable.dims}. An image has at most one beside y and x."
+            )
+        layer = (
+            variable.rename({others[0]: "layer"}) if others else variable.expand_dims("layer")
+        ).transpose("layer", *plane)
+        attrs = variable.attrs
+        stated = (
+            (layer["layer"].to_numpy(), np.atleast_1d(attrs.get("long_name", [])))
+            if others
+            else ([variable.name],)
+        )
+        names = next((n for n in stated if len(n) == len(layer) and isinstance(n[0], str)), [""] * len(layer))
+        facts = (
+            attrs.get("nodata", attrs.get("_FillValue")),
+            attrs.get("scale_factor", 1.0),
+            attrs.get("add_offset", 0.0),
+        )
+        bands += [StoredBand(str(name), str(layer.dtype), *facts) for name in names]
+        layers.append(layer.variable)
+    grid = Grid(_crs(box.crs, crs, path), box.affine, *box.shape)
+    array = layers[0] if len(layers) == 1 else xarray.Variable.concat(layers, "layer")
+    return Raster(path, grid, tuple(bands), array=array)

@@ -1,0 +1,153 @@
+"""Geometries with attributes, from any vector format or from a table with coordinates."""
+
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from landloom.core.arrays import Array
+from landloom.core.errors import InputError, listing
+from landloom.core.grid import WGS84, Grid, crs_name, describe_extent, parse_crs
+from landloom.core.progress import note
+from landloom.sources.files import describe, is_table
+from landloom.sources.tables import find_column, numbers, read_table
+
+_LONGITUDE = ("longitude", "lon", "long", "lng", "longitude_deg", "decimal_longitude")
+_LATITUDE = ("latitude", "lat", "latitude_deg", "decimal_latitude")
+_X = ("x", "easting", "east", "x_coord", "point_x", "coord_x", "x_m")
+_Y = ("y", "northing", "north", "y_coord", "point_y", "coord_y", "y_m")
+_GEOMETRY = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
+
+
+@dataclass(frozen=True)
+class Vectors:
+    where: str
+    geometries: Array
+    attributes: pd.DataFrame
+    crs: str | None
+
+    def take(self, chosen: Array) -> "Vectors":
+        return replace(self, geometries=self.geometries[chosen], attributes=self.attributes[chosen])
+
+    @property
+    def extent(self) -> str:
+        return describe_extent(*shapely.total_bounds(self.geometries).reshape(2, 2).T, self.crs)
+
+    def crs_for(self, grid: Grid) -> str:
+        """The stated CRS, else the grid's or degrees, if just one of them puts the geometries on the grid."""
+        if self.crs:
+            return self.crs
+        x, y = shapely.get_coordinates(shapely.centroid(self.geometries)).T
+        fits = {}
+        for crs in (grid.crs, WGS84):
+            rows, cols = grid.to_cells(x, y, crs)
+            if ((rows >= 0) & (rows < grid.height) & (cols >= 0) & (cols < grid.width)).any():
+                fits[crs_name(crs)] = crs
+        if len(fits) != 1:
+            raise InputError(
+                f"{self.where} states no CRS. It spans {self.extent}, and the raster {grid.extent}. Give its"
+                " CRS with --crs."
+            )
+        name, crs = fits.popitem()
+        note(
+            f"{self.where} states no CRS. It is read as {name}, which puts it on the raster; --crs says"
+            " otherwise."
+        )
+        return crs
+
+
+def read_vectors(source: Any, crs: Any = None) -> Vectors:
+    """`file.gpkg|layername=parcels` picks one of several layers, as in QGIS."""
+    where = describe(source)
+    if is_table(source):
+        vectors = _from_table(read_table(source), where, crs is not None)
+    else:
+        frame = source if hasattr(source, "geometry") else _read_layer(where)
+        frame = frame.to_frame("geometry") if frame.ndim == 1 else frame
+        attributes = read_table(pd.DataFrame(frame.drop(columns=frame.geometry.name)))
+        vectors = Vectors(
+            where, frame.geometry.to_numpy(), attributes, frame.crs.to_wkt() if frame.crs else None
+        )
+    if vectors.crs is None and crs is not None:
+        vectors = replace(vectors, crs=parse_crs(crs))
+    present = ~(shapely.is_missing(vectors.geometries) | shapely.is_empty(vectors.geometries))
+    if not present.any():
+        raise InputError(f"{where} holds no geometries.")
+    if not present.all():
+        note(
+            f"{where}: rows with no geometry are left out: {listing(vectors.attributes.index[~present], 6)}."
+        )
+    return vectors.take(present)
+
+
+def _read_layer(source: str) -> Any:
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    name, _, layer = source.partition("|layername=")
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    try:
+        layers = [found for found, geometry_type in pyogrio.list_layers(path) if geometry_type]
+        if not layers:
+            raise InputError(f"{path} holds no geometries.")
+        if (layer or len(layers) > 1) and layer not in layers:
+            raise InputError(
+                f"{path} has the layers {listing(layers)}. Choose one: '{path}|layername={layers[0]}'."
+            )
+        with warnings.catch_warnings(action="ignore"):
+            return pyogrio.read_dataframe(path, layer=layer or layers[0], force_2d=True, on_invalid="fix")
+    except (DataSourceError, DataLayerError) as error:
+        raise InputError(
+            f"{path} cannot be read as vectors. GDAL says: {str(error).split('; It might help')[0]}"
+        ) from error
+
+
+def has_geometry(table: pd.DataFrame) -> bool:
+    forms = (_GEOMETRY,), (_LONGITUDE, _LATITUDE), (_X, _Y)
+    return any(all(find_column(table, names) for names in form) for form in forms)
+
+
+def _from_table(table: pd.DataFrame, where: str, crs_is_given: bool) -> Vectors:
+    if column := find_column(table, _GEOMETRY):
+        cells = table[column].to_numpy(object, na_value=None)
+        binary = any(isinstance(cell, bytes) for cell in cells[:10])
+        if binary:
+            import geopandas
+
+            return replace(read_vectors(geopandas.read_parquet(where)), where=where)
+        geometries = shapely.from_wkt(
+            [None if cell is None else str(cell) for cell in cells], on_invalid="ignore"
+        )
+        broken = shapely.is_missing(geometries) & table[column].notna()
+        if broken.any():
+            line = broken.idxmax()
+            raise InputError(
+                f"{where}, line {line}: '{table[column][line]!s:.60}' in column {column} is not WKT."
+            )
+        return Vectors(where, shapely.force_2d(geometries), table.drop(columns=column), None)
+    degrees, planar = (
+        [find_column(table, names) for names in pair] for pair in ((_LONGITUDE, _LATITUDE), (_X, _Y))
+    )
+    columns = planar if all(planar) and (crs_is_given or not all(degrees)) else degrees
+    if not all(columns):
+        raise InputError(
+            f"{where} has no coordinates. It needs the columns longitude and latitude, x and y, or WKT, "
+            f"and has {listing(table.columns, 30)}."
+        )
+    x, y = (numbers(table, str(column), where) for column in columns)
+    in_degrees = columns is degrees and not ((np.abs(x) > 360) | (np.abs(y) > 90)).any()
+    if columns is degrees and not in_degrees and not crs_is_given:
+        line = table.index[np.argmax((np.abs(x) > 360) | (np.abs(y) > 90))]
+        raise InputError(
+            f"{where}, line {line}: {listing(table.loc[line, columns])} is not a longitude and latitude. "
+            "Mend the row, swap the columns back, or give the CRS of projected coordinates with --crs."
+        )
+    points = np.where(np.isnan(x + y), None, shapely.points(x, y))
+    others = table.drop(columns=[column for column in degrees + planar if column])
+    return Vectors(where, points, others, WGS84 if in_degrees else None)
