@@ -1,0 +1,1 @@
+"""Folds, confusion, areas, sampling and transitions."""

@@ -1,0 +1,1 @@
+"""Named values from what a source read. No reading, no learning."""

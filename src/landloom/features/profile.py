@@ -1,0 +1,60 @@
+"""What a band's values were like in training. Features take all their constants from here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from landloom.core.arrays import Array
+from landloom.core.interfaces import Band
+from landloom.core.settings import Settings
+
+INDEX_ROLES = ("ndvi", "evi", "ndwi")
+REFLECTIVE_ROLES = ("blue", "green", "red", "nir", "swir1", "swir2")
+
+
+class Profile(Settings):
+    minimum: float
+    low: float
+    """The 0.1% quantile."""
+    dark: float
+    """2%."""
+    median: float
+    bright: float
+    """98%."""
+    high: float
+    """99.9%."""
+    maximum: float
+
+    @classmethod
+    def of(cls, values: Array) -> "Profile":
+        quantiles = np.nanquantile(values, [0, 0.001, 0.02, 0.5, 0.98, 0.999, 1], method="nearest")
+        return cls(**dict(zip(cls.model_fields, quantiles.tolist(), strict=True)))
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low or self.maximum - self.minimum or 1.0
+
+
+def full_scale(level: float) -> float:
+    """The stored value that stands for a reflectance or index of 1, judged from a typical high value."""
+    return next((unit for limit, unit in ((2, 1.0), (255, 255.0), (20_000, 1e4)) if level <= limit), 65535.0)
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """One source's bands, as features see them."""
+
+    bands: Sequence[Band]
+    profiles: Sequence[Profile]
+
+    @property
+    def roles(self) -> dict[str, int]:
+        return {band.role: position for position, band in enumerate(self.bands) if band.role}
+
+    @property
+    def unit(self) -> float:
+        reflective = [
+            p for band, p in zip(self.bands, self.profiles, strict=True) if band.role in REFLECTIVE_ROLES
+        ]
+        return full_scale(max(profile.bright for profile in reflective or self.profiles))

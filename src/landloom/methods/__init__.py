@@ -1,0 +1,1 @@
+"""Classifiers that fit on a batch and save to arrays."""

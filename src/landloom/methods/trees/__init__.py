@@ -1,0 +1,1 @@
+"""Tree ensembles: libraries fit them, one compiled evaluator runs them."""

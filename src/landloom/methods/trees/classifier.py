@@ -1,0 +1,61 @@
+"""Fitted trees, and what the tree methods share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from landloom.core.arrays import Array
+from landloom.core.interfaces import Batch, Method
+from landloom.methods.trees.binning import EDGES, Binning
+from landloom.methods.trees.ensemble import Ensemble
+
+
+@dataclass(frozen=True)
+class Trees:
+    binning: Binning
+    ensemble: Ensemble
+    importance: Array
+
+    def probabilities(self, values: Array) -> Array:
+        return self.ensemble.probabilities(self.binning.apply(values))
+
+    def decide(self, values: Array) -> Array:
+        return self.ensemble.decide(self.binning.apply(values))
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {"edges": self.binning.edges, "importance": self.importance, **self.ensemble.to_arrays()}
+
+
+class TreeMethod(Method):
+    samples: int = Field(100_000, ge=10)
+    """The most labelled cells to learn from."""
+    balance: float = Field(0.3, ge=0, le=1)
+    """0 keeps the labels' class shares; 1 gives every class the same weight."""
+
+    def most_samples(self) -> int:
+        return self.samples
+
+    def grow(
+        self, bins: Array, batch: Batch, weights: Array, seed: int, workers: int
+    ) -> tuple[Ensemble, Array]:
+        """Fit on (sample, feature) bins. Returns the trees and each feature's importance."""
+        raise NotImplementedError
+
+    def fit(self, batch: Batch, seed: int, workers: int) -> Trees:
+        binning = Binning.fit(batch.values)
+        totals = np.bincount(batch.labels, batch.weights)
+        weights = batch.weights / totals[batch.labels] ** self.balance
+        ensemble, importance = self.grow(
+            binning.apply(batch.values).T, batch, weights / weights.mean(), seed, workers
+        )
+        return Trees(binning, ensemble, importance / (importance.sum() or 1))
+
+    def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Trees:
+        edges, importance = arrays["edges"], arrays["importance"]
+        if (edges.shape, edges.dtype, importance.shape) != ((features, EDGES), np.float32, (features,)):
+            raise ValueError("the bins do not match the features")
+        if not np.isfinite(edges).all() or (np.diff(edges) < 0).any():
+            raise ValueError("the bins are out of order")
+        return Trees(Binning(edges), Ensemble.from_arrays(arrays, features, classes), importance)
