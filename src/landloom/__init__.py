@@ -1,0 +1,61 @@
+"""Land-cover and land-use maps from whatever you have, with an accuracy figure you can defend."""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from landloom.core.version import __version__
+
+if TYPE_CHECKING:
+    from landloom.core.errors import InputError as InputError
+    from landloom.methods.estimator import SpatialFolds as SpatialFolds
+    from landloom.methods.estimator import TreeClassifier as TreeClassifier
+    from landloom.sources.image import Image as Image
+    from landloom.sources.labels import Labels as Labels
+    from landloom.sources.zones import Zones as Zones
+    from landloom.workflows.assess import assess as assess
+    from landloom.workflows.change import change as change
+    from landloom.workflows.compare import compare as compare
+    from landloom.workflows.demo import demo as demo
+    from landloom.workflows.features import features as features
+    from landloom.workflows.info import info as info
+    from landloom.workflows.model import Model as Model
+    from landloom.workflows.predict import predict as predict
+    from landloom.workflows.sample import sample as sample
+    from landloom.workflows.train import train as train
+
+# Each name is imported on first use, so that a command loads only the libraries that it needs.
+_HOMES = {
+    "Image": "sources.image",
+    "Labels": "sources.labels",
+    "Zones": "sources.zones",
+    "Model": "workflows.model",
+    "InputError": "core.errors",
+    "TreeClassifier": "methods.estimator",
+    "SpatialFolds": "methods.estimator",
+    **{
+        verb: f"workflows.{verb}"
+        for verb in ("train", "predict", "assess", "compare", "sample", "change", "info", "demo")
+    },
+}
+__all__ = ["__version__", "features", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'landloom' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"landloom.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+class _FloorAndVerb(ModuleType):
+    """`landloom.features` names both a subpackage and a verb, so calling the one runs the other."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return importlib.import_module("landloom.workflows.features").features(*args, **kwargs)
+
+
+importlib.import_module("landloom.features").__class__ = _FloorAndVerb

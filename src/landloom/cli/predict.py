@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import landloom
+from landloom.cli import options, printing
+from landloom.report.wording import distance
+
+EXAMPLE = "landloom predict model.loom --image scene.tif -o map.tif --min-area 0.5ha --report map.html"
+
+
+def command(
+    model: Annotated[Path, Argument(help="A .loom file.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MAP", help="A .tif, or a .gpkg for polygons.")],
+    image: options.Images = None,
+    bands: options.Bands = None,
+    scale: options.Scale = None,
+    offset: options.Offset = None,
+    nodata: options.Nodata = None,
+    crs: options.Crs = None,
+    area: options.Area = None,
+    like: options.Like = None,
+    resolution: options.Resolution = None,
+    probabilities: Annotated[
+        Path | None, Option(metavar="TIF", help="Also write a band for each class.")
+    ] = None,
+    confidence: Annotated[
+        Path | None, Option(metavar="TIF", help="Also write the highest probability.")
+    ] = None,
+    min_area: options.MinArea = None,
+    smooth: Annotated[
+        bool, Option("--smooth", help="Smooth the probabilities before choosing the class.")
+    ] = False,
+    mismatch: Annotated[
+        str, Option(metavar="ACTION", help="For imagery unlike the model's: refuse, match or allow.")
+    ] = "refuse",
+    zones: options.Zones = None,
+    zone_field: options.ZoneField = None,
+    table: options.Table = None,
+    report: options.Report = None,
+    workers: options.Workers = None,
+    tile_size: options.TileSize = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Make a map. With no --image, of the files that the model was trained on."""
+    result = landloom.predict(
+        model,
+        options.images(image, bands=bands, scale=scale, offset=offset, nodata=nodata, crs=crs),
+        output=output,
+        probabilities=probabilities,
+        confidence=confidence,
+        area=area,
+        like=like,
+        resolution=resolution,
+        min_area=min_area,
+        smooth=smooth,
+        mismatch=mismatch,
+        zones=options.zones(zones, zone_field, crs),
+        table=table,
+        report=report,
+        workers=workers,
+        tile_size=tile_size,
+        overwrite=overwrite,
+    )
+    printing.emit(result, as_json, _show, output, probabilities, confidence, table, report)
+
+
+def _show(result: Any) -> None:
+    printing.say(f"Mapped {result.width:,} x {result.height:,} cells of {distance(result.resolution_m)}.")
+    printing.areas(result)

@@ -1,0 +1,72 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import landloom
+from landloom.cli import options, printing
+
+EXAMPLE = "landloom train --image scene.tif --labels polygons.gpkg -o model.loom --report training.html"
+
+
+def command(
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The .loom file to write.")],
+    image: options.Images = None,
+    bands: options.Bands = None,
+    use: options.Use = None,
+    scale: options.Scale = None,
+    offset: options.Offset = None,
+    nodata: options.Nodata = None,
+    crs: options.Crs = None,
+    labels: options.Labels = None,
+    field: options.Field = None,
+    legend: options.Legend = None,
+    ignore: options.Ignore = None,
+    area: options.Area = None,
+    like: options.Like = None,
+    resolution: options.Resolution = None,
+    method: Annotated[str, Option(metavar="NAME", help="auto, xgboost, forest or extratrees.")] = "auto",
+    features: options.Features = None,
+    settings: options.Settings = None,
+    validation: options.Validation = "matched",
+    tune: options.Tune = 0,
+    report: options.Report = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+    quiet: options.Quiet = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Fit a model, and estimate how accurate its map will be."""
+    result = landloom.train(
+        options.images(image, bands=bands, use=use, scale=scale, offset=offset, nodata=nodata, crs=crs),
+        options.labels(labels, field, legend, ignore, crs),
+        output=output,
+        method=method,
+        features=features,
+        settings=options.settings(settings),
+        validation=validation,
+        tune=tune,
+        area=area,
+        like=like,
+        resolution=resolution,
+        report=report,
+        seed=seed,
+        workers=workers,
+        overwrite=overwrite,
+    )
+    printing.emit(result, as_json, _show, output, report)
+
+
+def _show(result: Any) -> None:
+    printing.say(
+        f"Fitted {result.fitted} on {result.samples:,} samples of {len(result.classes)} classes, with"
+        f" {len(result.features)} features."
+    )
+    if result.tuning:
+        found = " ".join(f"{key}={value}" for key, value in result.tuning.settings.items())
+        printing.say(f"The best of {result.tuning.trials} trials: {found or 'the defaults'}.")
+    if result.validation.overall_accuracy is None:
+        printing.say(result.validation.statement)
+    else:
+        printing.accuracy(result.validation, f"Validation ({result.validation.scheme}): overall accuracy")

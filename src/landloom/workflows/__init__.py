@@ -1,0 +1,1 @@
+"""The verbs. This is the only floor that joins the others."""

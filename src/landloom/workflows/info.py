@@ -1,0 +1,267 @@
+"""`info`: what landloom sees in an input, a model or a map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from landloom.core.errors import InputError
+from landloom.core.grid import Grid, crs_name
+from landloom.core.progress import note
+from landloom.core.settings import as_list
+from landloom.features.profile import Profile
+from landloom.mapping.outputs import Outputs, PathLike
+from landloom.mapping.tables import write_table
+from landloom.mapping.tiles import Engine
+from landloom.sources.area import Area, open_area
+from landloom.sources.classmap import ClassRaster
+from landloom.sources.files import describe, is_raster, is_table
+from landloom.sources.image import Image, ImageSource
+from landloom.sources.labels import Labels
+from landloom.sources.legends import read_legend, stored_legend
+from landloom.workflows.areas import Areas, ClassArea, ZoneAreas, measure
+from landloom.workflows.survey import survey
+from landloom.workflows.verbs import Result, plain, verb
+
+_MOST_GUESSED_CLASSES = 64
+"""A single band of whole numbers with more values than this is taken for imagery."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RasterInfo(Result):
+    kind: str
+    crs: str
+    width: int
+    height: int
+    resolution_m: float
+    extent: str
+    files: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapInfo(RasterInfo):
+    nodata: float | None
+    classes: list[ClassArea]
+    zones: list[ZoneAreas] | None
+    tags: dict[str, str]
+
+
+@dataclass(frozen=True)
+class BandInfo:
+    name: str
+    role: str
+    dtype: str
+    scale: float
+    offset: float
+    low: float | None
+    """The 2% quantile of a sample of cells, in physical units."""
+    median: float | None
+    high: float | None
+    """98%."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageInfo(RasterInfo):
+    bands: list[BandInfo]
+    masks: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo(Result):
+    kind: str = "model"
+    format_version: int
+    software: str
+    method: str
+    fitted: str
+    settings: dict[str, Any]
+    resolution_m: float
+    sources: dict[str, list[str]]
+    features: list[str]
+    samples: int
+    classes: list[dict[str, Any]]
+    validation: dict[str, Any]
+    provenance: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableInfo(Result):
+    kind: str
+    """`labels`, `vectors`, `legend` or `table`."""
+    rows: int
+    columns: list[str]
+    crs: str | None = None
+    extent: str | None = None
+    classes: list[dict[str, Any]]
+
+
+@verb
+def info(
+    path: Any,
+    *,
+    area: Any = None,
+    zones: Any = None,
+    table: PathLike | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+) -> MapInfo | ImageInfo | ModelInfo | TableInfo:
+    """Describe a file or folder. Wrap it in `Image` or `Labels` to say how it is to be read.
+
+    For a map, `area` and `zones` say where to measure, and `table` writes the areas as CSV.
+    """
+    engine = Engine.of(workers)
+    with Outputs(overwrite) as outputs:
+        table_path, source = (
+            outputs.claim_if(table, [".csv"]),
+            path.path if isinstance(path, Image | Labels) else path,
+        )
+        outputs.protect([source, area, getattr(zones, "path", zones), getattr(path, "legend", None)])
+        found: MapInfo | ImageInfo | ModelInfo | TableInfo
+        if describe(source).lower().endswith(".loom"):
+            found = _model(source)
+        elif not (isinstance(path, Image) or is_raster(source)):
+            found = _table(Labels.of(path))
+        else:
+            image = (path if isinstance(path, Image) else Image(source, crs=Labels.of(path).crs)).open()
+            is_map = zones is not None or Labels.of(path).legend is not None or _holds_classes(image, engine)
+            found = (
+                _map(Labels.of(path), area, zones, engine)
+                if is_map and not isinstance(path, Image)
+                else _image(image, engine)
+            )
+        if table_path and isinstance(found, MapInfo):
+            write_table(Areas(found.classes, found.zones).rows(), table_path)
+        elif not isinstance(found, MapInfo) and (table_path or zones is not None or area is not None):
+            raise InputError(
+                f"--area, --zones and --table are for class maps, and {describe(source)} is read as"
+                f" {found.kind}."
+            )
+        return found
+
+
+def _holds_classes(image: ImageSource, engine: Engine) -> bool:
+    if len(image.channels) > 1:
+        return False
+    if stored_legend(image.rasters[0]) or image.rasters[0].bands[0].color == "palette":
+        return True
+    values = np.unique(survey([image], Area(image.grid), engine))
+    return len(values) <= _MOST_GUESSED_CLASSES and not (values % 1).any()
+
+
+def _placement(grid: Grid) -> dict[str, Any]:
+    return {
+        "crs": crs_name(grid.crs),
+        "width": grid.width,
+        "height": grid.height,
+        "resolution_m": grid.cell_m,
+        "extent": grid.extent,
+    }
+
+
+def _map(labels: Labels, area: Any, zones: Any, engine: Engine) -> MapInfo:
+    raster = ClassRaster(labels.path, labels.crs)
+    classes = raster.classified(engine, legend=labels.legend, ignore=as_list(labels.ignore))
+    areas, first, tags = (
+        measure(classes, open_area(area, raster.grid, labels.crs), engine, zones),
+        raster.rasters[0],
+        {},
+    )
+    if first.array is None:
+        with first.opened() as dataset:
+            tags = {
+                name: text
+                for name, text in dataset.tags().items()
+                if name.startswith("LANDLOOM_") and "LEGEND" not in name
+            }
+    nodata = first.bands[0].nodata
+    return MapInfo(
+        kind="map",
+        **_placement(raster.grid),
+        files=[tile.path for tile in raster.rasters],
+        nodata=nodata if nodata is not None and np.isfinite(nodata) else None,
+        classes=areas.classes,
+        zones=areas.zones,
+        tags=tags,
+    )
+
+
+def _image(image: ImageSource, engine: Engine) -> ImageInfo:
+    bands = []
+    for used, values in zip(image.used, survey([image], Area(image.grid), engine), strict=True):
+        channel, profile = image.channels[used], None if np.isnan(values).all() else Profile.of(values)
+        raster, index = channel.stored.parts[0]
+        levels = (profile.dark, profile.median, profile.bright) if profile else (None, None, None)
+        bands.append(
+            BandInfo(
+                channel.band.name, channel.band.role, raster.bands[index].dtype, *channel.scaling(0), *levels
+            )
+        )
+    masks = [mask.band.role for mask in image.masks]
+    return ImageInfo(
+        kind="image",
+        **_placement(image.grid),
+        files=[raster.path for raster in image.rasters],
+        bands=bands,
+        masks=masks,
+    )
+
+
+def _model(path: PathLike) -> ModelInfo:
+    from landloom.workflows.model import Model
+
+    model = Model.load(path)
+    manifest = model.manifest
+    return ModelInfo(
+        format_version=manifest.format_version,
+        software=manifest.software,
+        method=manifest.method.asked,
+        fitted=manifest.method.name,
+        settings=manifest.method.settings,
+        resolution_m=manifest.recipe.cell_m,
+        sources={record.name: [band.name for band in record.bands] for record in manifest.recipe.inputs},
+        features=list(manifest.features),
+        samples=manifest.samples,
+        classes=[{"code": entry.code, "name": entry.label, "color": entry.color} for entry in model.legend],
+        validation=manifest.validation.model_dump(),
+        provenance=manifest.provenance,
+    )
+
+
+def _table(labels: Labels) -> TableInfo:
+    from landloom.sources.tables import find_column, read_table
+    from landloom.sources.vector_labels import classify_rows
+    from landloom.sources.vectors import has_geometry, read_vectors
+
+    where, place = describe(labels.path), {}
+    rows = read_table(labels.path) if is_table(labels.path) else None
+    if where.lower().endswith(".qml") or (
+        rows is not None and not has_geometry(rows) and find_column(rows, ["code"])
+    ):
+        legend = read_legend(labels.path)
+        return TableInfo(
+            kind="legend",
+            rows=len(legend),
+            columns=["code", "name", "color", "parent"],
+            classes=plain(legend.classes),
+        )
+    if rows is None or has_geometry(rows):
+        vectors = read_vectors(labels.path, labels.crs)
+        rows, place = (
+            vectors.attributes,
+            {"crs": vectors.crs and crs_name(vectors.crs), "extent": vectors.extent},
+        )
+    try:
+        legend, classes = classify_rows(rows, labels, where)
+    except InputError as problem:
+        if labels.field or labels.legend is not None:
+            raise
+        note(f"As labels, it would be refused: {problem}")
+        return TableInfo(
+            kind="vectors" if place else "table", rows=len(rows), columns=list(rows), classes=[], **place
+        )
+    counted = [
+        {"code": c.code, "name": c.label, "color": c.color, "rows": int((classes == k).sum())}
+        for k, c in enumerate(legend)
+    ]
+    return TableInfo(
+        kind="labels" if place else "table", rows=len(rows), columns=list(rows), classes=counted, **place
+    )

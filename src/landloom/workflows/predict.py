@@ -1,0 +1,197 @@
+"""`predict`: a map from a model and imagery."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from landloom.core.arrays import Array
+from landloom.core.errors import InputError, unknown
+from landloom.core.grid import Grid, Window
+from landloom.core.legend import NO_CLASS
+from landloom.core.progress import note
+from landloom.core.settings import parse_area
+from landloom.mapping.outputs import RASTER, Outputs, PathLike, scratch_beside
+from landloom.mapping.tables import write_table
+from landloom.mapping.tiles import Engine
+from landloom.mapping.writers import MAP_SUFFIXES, LayerWriter, MapWriter
+from landloom.sources.area import open_area
+from landloom.workflows import pages
+from landloom.workflows.areas import AreaCounter, ClassArea, ZoneAreas
+from landloom.workflows.binding import bind
+from landloom.workflows.fitness import Drift, Mismatch, check_fit
+from landloom.workflows.inputs import choose_grid, finest_grid, input_paths
+from landloom.workflows.mapper import Mapper, Tile
+from landloom.workflows.model import Model
+from landloom.workflows.previews import Previews
+from landloom.workflows.recipe import Opened
+from landloom.workflows.stack import Stack
+from landloom.workflows.verbs import Result, verb
+
+_SAME_CELL = 1.2
+"""Cells within this factor of the model's are used as they are."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction(Result):
+    path: Path
+    width: int
+    height: int
+    resolution_m: float
+    classes: list[ClassArea]
+    """As mapped. Unbiased areas come from `sample` and `assess`."""
+    zones: list[ZoneAreas] | None
+    drift: Drift
+
+
+@verb
+def predict(
+    model: PathLike | Model,
+    sources: Any = None,
+    *,
+    output: PathLike,
+    probabilities: PathLike | None = None,
+    confidence: PathLike | None = None,
+    area: Any = None,
+    like: Any = None,
+    resolution: float | None = None,
+    min_area: str | float | None = None,
+    smooth: bool = False,
+    mismatch: Mismatch = "refuse",
+    zones: Any = None,
+    table: PathLike | None = None,
+    report: PathLike | None = None,
+    workers: int | None = None,
+    tile_size: int | None = None,
+    overwrite: bool = False,
+) -> Prediction:
+    """Map the ground that the sources cover.
+
+    Args:
+        model: A `.loom` file, or `train(...).model`.
+        sources: An `Image` or a list of them. By default, the files that the model was trained on.
+        output: A `.tif` for a Cloud-Optimized GeoTIFF, or a `.gpkg` for polygons.
+        probabilities, confidence: Further rasters: a band for each class, and the highest of those.
+        area: Polygons, or a raster's valid cells, to which the map is limited.
+        like, resolution: The output grid: that of a raster, or cells of so many metres.
+        min_area: The minimum mapping unit, such as "25ha" or "9px".
+        smooth: Average the probabilities over neighbouring cells before choosing the class.
+        mismatch: What to do with imagery that is clearly unlike the training imagery.
+        zones: Polygons, or `Zones`, to report areas for.
+        table, report: The areas as CSV; one HTML page.
+    """
+    engine, trained = Engine.of(workers, tile_size), Model.load(model)
+    if mismatch not in get_args(Mismatch):
+        raise unknown("--mismatch", mismatch, get_args(Mismatch))
+    if min_area is not None:
+        parse_area(min_area)
+    with Outputs(overwrite) as outputs:
+        staged = outputs.claim(output, MAP_SUFFIXES)
+        layer_paths = outputs.claim_if(probabilities, RASTER), outputs.claim_if(confidence, RASTER)
+        table_path, page = outputs.claim_if(table, [".csv"]), outputs.claim_if(report, pages.SUFFIXES)
+        inputs = bind(trained.manifest.recipe, sources)
+        outputs.protect([*input_paths(inputs), model, area, like, getattr(zones, "path", zones)])
+        working, grid = _grids(trained, inputs, sources is None or sources == [], like, resolution)
+        study = open_area(area, grid, inputs[0].image.crs)
+        looked_at = study if working == grid else open_area(area, working, inputs[0].image.crs)
+        fitted, drift = check_fit(trained, inputs, looked_at, mismatch, engine)
+        stack, legend = Stack(trained.manifest.recipe, trained.filler, fitted, working), trained.legend
+        mapper = Mapper(stack, trained.classifier, len(legend), study, smooth, any(layer_paths))
+        windows = engine.tiles(
+            grid, study.footprints, *stack.coverages(grid), layers=stack.layers + 2 * len(legend)
+        )
+        names = [entry.label for entry in legend], ["confidence"]
+        layers = [
+            path and LayerWriter(path, grid, bands) for path, bands in zip(layer_paths, names, strict=True)
+        ]
+        painted = _painted(engine.run(mapper, windows, "Mapping"), windows, *layers)
+        if min_area is not None:
+            from landloom.mapping.sieve import sieve
+
+            painted = sieve(painted, grid, min_area, scratch_beside(staged), engine)
+        writer, counter = MapWriter(staged, grid, legend), AreaCounter(grid, legend, zones)
+        previews = Previews(grid, windows if page else [])
+        views = previews.blank(NO_CLASS)
+        for window, classes in painted:
+            writer.write(window, classes)
+            counter.add([counter.count(window, classes)])
+            previews.add(views, window, classes)
+        areas = counter.areas()
+        if not any(entry.pixels for entry in areas.classes):
+            raise InputError("No cell of the output grid has data. Check --area, --like and the masks.")
+        for finished in filter(None, [writer, *layers]):
+            finished.finish(engine, _tags(trained, inputs, min_area, smooth))
+        result = Prediction(
+            path=Path(output),
+            width=grid.width,
+            height=grid.height,
+            resolution_m=grid.cell_m,
+            classes=areas.classes,
+            zones=areas.zones,
+            drift=drift,
+        )
+        if table_path:
+            write_table(areas.rows(), table_path)
+        if page:
+            imagery = pages.imagery_pane(pages.imagery_views(inputs[0].source, previews, engine))
+            figures = pages.figures(previews, pages.class_pane("Map", views, legend), imagery)
+            pages.write(
+                page, "predict", result, figures=figures, validation=trained.manifest.validation.model_dump()
+            )
+        return result
+
+
+def _painted(
+    results: Iterator[Tile],
+    windows: list[Window],
+    probabilities: LayerWriter | None,
+    confidence: LayerWriter | None,
+) -> Iterator[tuple[Window, Array]]:
+    filled = 0
+    for tile, window in zip(results, windows, strict=True):
+        filled += tile.filled
+        if probabilities and tile.probabilities is not None:
+            probabilities.write(window, tile.probabilities)
+        if confidence and tile.probabilities is not None:
+            confidence.write(window, tile.probabilities.max(axis=0))
+        yield window, tile.classes
+    if filled:
+        note(f"{filled:,} cells lack some bands, which are estimated from their other bands.")
+
+
+def _grids(
+    model: Model, inputs: list[Opened], as_trained: bool, like: Any, resolution: float | None
+) -> tuple[Grid, Grid]:
+    """The grid to classify on, whose cells are the size that the model knows, and the grid to write."""
+    cell_m = model.manifest.recipe.cell_m
+
+    def suits(grid: Grid) -> bool:
+        return 1 / _SAME_CELL < grid.cell_m / cell_m < _SAME_CELL
+
+    working = model.grid if as_trained else finest_grid(inputs)
+    if not suits(working):
+        native = working.cell_m
+        # Map metres and ground metres differ, in Web Mercator by far.
+        nominal = cell_m * cell_m / working.at_resolution(cell_m).cell_m
+        working = working.at_resolution(float(f"{nominal:.3g}"))
+        note(
+            f"The imagery has {native:.3g} m cells and the model was trained on {cell_m:.3g} m, so it is"
+            " resampled to that."
+        )
+    grid = choose_grid(working, like, resolution, inputs[0].image.crs)
+    return grid if suits(grid) else working, grid
+
+
+def _tags(model: Model, inputs: list[Opened], min_area: str | float | None, smooth: bool) -> dict[str, str]:
+    """Names only: a map is passed on, and the folders that it was made in are nobody else's business."""
+    return {
+        "LANDLOOM_MODEL": (
+            f"{model.path.name if model.path else 'unsaved'} ({model.manifest.method.name},"
+            f" {model.fingerprint})"
+        ),
+        "LANDLOOM_INPUTS": json.dumps(
+            {opened.name: [Path(path).name for path in input_paths([opened])[:50]] for opened in inputs}
+        ),
+        "LANDLOOM_CLEANUP": json.dumps({"min_area": min_area, "smooth": smooth}),
+    }
