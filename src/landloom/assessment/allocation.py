@@ -1,4 +1,4 @@
-"""How many points a probability sample needs, and how to share them among strata."""
+"""How many points a probability sample needs, and how to share samples among strata or classes."""
 
 import math
 
@@ -30,17 +30,26 @@ def allocate(total: int, sizes: Array, floor: int, available: Array) -> Array:
     [230, 50, 20]
     """
     total = min(total, int(available.sum()))
-    least = np.minimum(floor, available)
-    low, high = 0.0, float((available / sizes).max())
-    for _ in range(200):
-        middle = (low + high) / 2
-        low, high = (
-            (middle, high) if np.clip(middle * sizes, least, available).sum() < total else (low, middle)
-        )
-    exact = np.clip(high * sizes, least, available)
+    exact = _shares(total, sizes, np.minimum(floor, available), available)
     points = np.floor(exact + 1e-9).astype(np.int64)
     points[np.argsort(points - exact, kind="stable")[: max(total - points.sum(), 0)]] += 1
     return points
+
+
+def _shares(total: int, sizes: Array, least: Array, most: Array) -> Array:
+    low, high = 0.0, float((most / np.where(sizes > 0, sizes, 1)).max())
+    for _ in range(200):
+        middle = (low + high) / 2
+        low, high = (middle, high) if np.clip(middle * sizes, least, most).sum() < total else (low, middle)
+    return np.clip(high * sizes, least, most)
+
+
+def training_quotas(counts: Array, most: int) -> Array:
+    """Share `most` samples among classes by the square root of their size, which favours the rare ones.
+
+    The floor keeps a random draw from missing a class.
+    """
+    return counts if counts.sum() <= most else _shares(most, np.sqrt(counts), np.minimum(counts, 30), counts)
 
 
 def allocate_for_margin(margin: float, accuracy: float, sizes: Array, floor: int, available: Array) -> Array:

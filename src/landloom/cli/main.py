@@ -85,7 +85,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # The tile engine has the cores; BLAS's own threads would only spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make millions of objects that live to the end. Searching them for cycles takes a tenth of a small job.
+    # Spinning threads make XGBoost many times slower when anything else is running.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # Imports make many objects that live to the end, so searching them for cycles is time lost.
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])
     gc.freeze()

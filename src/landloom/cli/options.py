@@ -66,7 +66,9 @@ Like = Annotated[str | None, Option("--like", metavar="RASTER", help="Work on th
 Resolution = Annotated[float | None, Option("--resolution", metavar="M", help="The cell size in metres.")]
 Features = Annotated[
     str | None,
-    Option("--features", metavar="LIST", help="bands, indices, neo, single indices (ndvi), context, glcm."),
+    Option(
+        "--features", metavar="LIST", help="bands, indices, neo, single indices (ndvi), context, shape, glcm."
+    ),
 ]
 Settings = Annotated[
     _Repeated,

@@ -48,7 +48,7 @@ class GapFiller:
         return filler
 
     def fill(self, values: Array) -> tuple[Array, Array]:
-        """Fill (band, row, column) values in place. Returns the valid cells, and those of them that had gaps."""
+        """Fill (band, row, column) values in place. Returns the valid cells, and those that had gaps."""
         missing = np.isnan(values)
         gaps = missing.sum(axis=0, dtype=np.uint16)
         valid = enough_bands(gaps, len(values))
@@ -89,4 +89,4 @@ def shadows(values: Array, spectrum: Spectrum, threshold: float) -> Array:
     """Near-black cells: below that share of the bright end in every band of reflected light."""
     lit = [spectrum.roles[role] for role in ("blue", "green", "red", "nir") if role in spectrum.roles]
     bright = np.array([spectrum.profiles[band].bright for band in lit], np.float32)
-    return (values[lit] < threshold * bright[:, None, None]).all(axis=0)
+    return np.logical_and.reduce(values[lit] < threshold * bright[:, None, None])

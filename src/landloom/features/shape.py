@@ -30,20 +30,26 @@ class Shape:
         self._levels = Planes([0.0] * len(planes), [2.0] * len(planes), settings.windows)
         self._edges = Planes([0.0] * 3, [0.125] * 3, [2 * size + 1 for size in settings.windows])
         self.halo = max(settings.windows) + self._levels.halo
-        self.names = [f"{plane}_{side}{size}" for plane in planes for size in self._windows for side in _SIDES]
+        self.names = [
+            f"{plane}_{side}{size}" for plane in planes for size in self._windows for side in _SIDES
+        ]
         self.names += [f"straightness{2 * size + 1}" for size in self._windows]
 
     def compute(self, layers: Layers, out: Array) -> None:
         light = np.zeros(layers.valid.shape, np.float32)
         for band, profile in self._bands.items():
-            light += (layers.values[band] - np.float32(profile.median)) / np.float32(profile.span * len(self._bands))
+            light += (layers.values[band] - np.float32(profile.median)) / np.float32(
+                profile.span * len(self._bands)
+            )
         self._sides([light, *self._indices.of(layers)], layers.valid, out[: -len(self._windows)])
         self._straightness(light, layers.valid, out[-len(self._windows) :])
 
     def _sides(self, planes: list[Array], valid: Array, out: Array) -> None:
         """The mean of the window that adjoins the cell's own on each side."""
         reach, (height, width) = max(self._windows), out.shape[1:]
-        moments = np.empty((len(planes), len(self._windows), 2, height + 2 * reach, width + 2 * reach), np.float32)
+        moments = np.empty(
+            (len(planes), len(self._windows), 2, height + 2 * reach, width + 2 * reach), np.float32
+        )
         self._levels.moments(planes, valid, moments)
         targets = iter(out)
         for plane in moments:
@@ -53,9 +59,11 @@ class Shape:
                     next(targets)[:] = means[top : top + height, left : left + width]
 
     def _straightness(self, light: Array, valid: Array, out: Array) -> None:
-        """The coherence of the structure tensor: 1 where all edges run one way, 0 where they run every way."""
+        """The structure tensor's coherence: 1 where all edges run one way, 0 where they run every way."""
         spare = self.halo - self._edges.halo - 1
-        light, valid = (plane[spare : len(plane) - spare, spare : plane.shape[1] - spare] for plane in (light, valid))
+        light, valid = (
+            plane[spare : len(plane) - spare, spare : plane.shape[1] - spare] for plane in (light, valid)
+        )
         down, across = light[2:, 1:-1] - light[:-2, 1:-1], light[1:-1, 2:] - light[1:-1, :-2]
         known = valid[2:, 1:-1] & valid[:-2, 1:-1] & valid[1:-1, 2:] & valid[1:-1, :-2]
         moments = np.empty((3, len(self._windows), 2, *out.shape[1:]), np.float32)

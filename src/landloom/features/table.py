@@ -13,9 +13,11 @@ from landloom.features.profile import Spectrum
 from landloom.features.shape import Shape, ShapeSettings
 from landloom.features.texture import Texture, TextureSettings
 
-USUAL = ("bands", "indices", "context")
+USUAL = ("bands", "indices", "context", "shape")
 _MOST_BANDS_FOR_CONTEXT = 16
 """Embeddings and hyperspectral images have more, and embeddings hold their context already."""
+_COARSEST_FOR_SHAPE_M = 5
+"""In coarser imagery, roofs, shadows and roads are smaller than a cell."""
 
 
 class Kind(NamedTuple):
@@ -38,8 +40,10 @@ FEATURES: dict[str, Kind] = {
 }
 
 
-def defaults(spectrum: Spectrum) -> list[str]:
-    return [name for name in USUAL if name != "context" or len(spectrum.bands) <= _MOST_BANDS_FOR_CONTEXT]
+def defaults(spectrum: Spectrum, cell_m: float) -> Sequence[str]:
+    if len(spectrum.bands) > _MOST_BANDS_FOR_CONTEXT:
+        return USUAL[:2]
+    return USUAL if cell_m < _COARSEST_FOR_SHAPE_M else USUAL[:3]
 
 
 def check_names(names: Sequence[str]) -> None:

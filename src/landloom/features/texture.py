@@ -26,8 +26,10 @@ _ONE = 2**26
 
 class TextureSettings(Settings):
     window: WindowSizes = (15,)
-    levels: int = Field(32, ge=2, le=256)
-    angles: Several[Annotated[Literal[0, 45, 90, 135], BeforeValidator(int)]] = Field((0,), min_length=1)
+    levels: int = Field(default=32, ge=2, le=256)
+    angles: Several[Annotated[Literal[0, 45, 90, 135], BeforeValidator(int)]] = Field(
+        default=(0,), min_length=1
+    )
     """Statistics are averaged over the angles."""
     bands: Several[str] = ()
     """All, if none is named."""
@@ -104,7 +106,7 @@ def _add_statistics(
         _slide(columns, i, height, width, gains, histogram, spread)
         for j in range(out.shape[2]):
             pairs = np.uint32(sums[0, j])
-            share = weight / max(pairs, 1)
+            share = weight / max(sums[0, j], 1.0)
             out[0, i, j] += sums[1, j] * share / 2
             out[1, i, j] += sums[2, j] * share
             out[2, i, j] += sums[3, j] * share / _ONE

@@ -15,7 +15,7 @@ def running_totals(values: Array, power: int, totals: Array) -> None:
     totals[0] = 0
     for i in range(values.shape[0]):
         row, above, here = values[i], totals[i, 1:], totals[i + 1, 1:]
-        totals[i + 1, 0] = along = 0
+        totals[i + 1, 0] = along = np.int64(0)
         for j in range(len(row)):
             value = np.int64(row[j])
             along += value * value if power == 2 else value

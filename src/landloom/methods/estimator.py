@@ -22,7 +22,8 @@ _CHUNK = 2**16
 class TreeClassifier(ClassifierMixin, BaseEstimator):
     """`auto`, `xgboost`, `forest` or `extratrees`, predicted by landloom's compiled evaluator.
 
-    >>> TreeClassifier("forest", {"trees": 10}).fit([[0], [1], [8], [9]], list("aabb")).predict([[9]]).tolist()
+    >>> forest = TreeClassifier("forest", {"trees": 10}).fit([[0], [1], [8], [9]], list("aabb"))
+    >>> forest.predict([[9]]).tolist()
     ['b']
     """
 
@@ -43,7 +44,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
             raise unknown("setting", key, kind.model_fields)
         self.classes_, labels = np.unique(y, return_inverse=True)
         batch = Batch(X, labels, len(self.classes_), np.ones(len(labels)))
-        method = kind.parse(self.settings or {}).suited_to(batch)
+        method = kind.parse({"samples": max(len(batch), 10), **(self.settings or {})}).suited_to(batch)
         self.classifier_ = method.fit(batch, self.random_state, self._engine().workers)
         self.feature_importances_ = self.classifier_.importance
         return self

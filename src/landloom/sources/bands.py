@@ -96,7 +96,7 @@ def split_file_name(stem: str) -> tuple[str, str] | None:
 
 
 def identify(names: Sequence[str], file_name: str = "") -> list[Band]:
-    """Give each band its role. Numbers have one only if the file's name or the set of bands shows the sensor."""
+    """Give each band its role. Numbers have one only if the file or the set of them shows the sensor."""
     clues = " ".join([file_name, *names])
     numbers = {number(name) for name in names} - {None}
     table = next((table for pattern, table in _SENSORS if re.search(pattern, clues, re.IGNORECASE)), "")

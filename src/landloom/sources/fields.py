@@ -92,6 +92,10 @@ def _only_fit(columns: dict[str, pd.Series], table: pd.DataFrame, where: str) ->
     fits = [name for name in conventional if key(name) == "reference"] or conventional or repeating or varied
     fits.sort(key=lambda name: not _is_text(columns[name]))
     if len(fits) == 1 or (len(fits) == 2 and _agreement(columns[fits[0]], columns[fits[1]]) >= _NEARLY):
+        if any(
+            _agreement(columns[fits[0]], columns[name]) < _NEARLY for name in repeating if name != fits[0]
+        ):
+            note(f"The classes of {where} are read from the column {fits[0]}; --field says otherwise.")
         return fits[0]
     if not fits:
         raise InputError(

@@ -1,13 +1,15 @@
 """From a path, folder or glob to the raster files that it means."""
 
 import glob
+import math
 import os
 import re
 from pathlib import Path
 from typing import Any
 
+from landloom.core import limits
 from landloom.core.errors import InputError, listing
-from landloom.sources.raster import Raster, is_xarray, open_raster
+from landloom.sources.raster import Raster, from_file, is_xarray
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".gtif", ".gtiff", ".jp2", ".img", ".vrt", ".asc", ".bil", ".bsq")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", ".xlsm", ".parquet")
@@ -42,17 +44,32 @@ def raster_paths(source: str | os.PathLike[str]) -> list[str]:
     return sorted(rasters, key=natural_order)
 
 
+def _open(source: Any, crs: Any = None) -> Raster:
+    if is_xarray(source):
+        from landloom.sources.arrays import from_xarray
+
+        raster = from_xarray(source, crs)
+    else:
+        raster = from_file(source, crs)
+    limits.check(
+        f"Bands in {raster.path}", len(raster.bands), limits.BANDS, "Cut the file down to the bands you need."
+    )
+    if not math.isfinite(raster.grid.cell_m) or raster.grid.cell_m == 0:
+        raise InputError(f"{raster.path} lies off the Earth: {raster.grid.extent}. Its CRS must be wrong.")
+    return raster
+
+
 def open_rasters(source: Any, crs: Any = None) -> list[Raster]:
     """Open an xarray object, a file, a folder, a glob or a list of files."""
     if is_xarray(source):
-        return [open_raster(source, crs)]
+        return [_open(source, crs)]
     parts = source if isinstance(source, list | tuple) else [source]
     if not parts or not all(isinstance(part, str | os.PathLike) for part in parts):
         raise InputError(
             f"A raster is a path, a list of paths or an xarray object, not {type(source).__name__}"
             f" {source!r:.60}."
         )
-    return [open_raster(path, crs) for part in parts for path in raster_paths(part)]
+    return [_open(path, crs) for part in parts for path in raster_paths(part)]
 
 
 def same_ground(first: Raster, second: Raster) -> bool:

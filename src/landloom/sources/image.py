@@ -160,7 +160,7 @@ class ImageSource:
 
     @cached_property
     def _blank(self) -> Array | None:
-        """What a stored 0 in every band reads as, if that marks fill, as it does in Landsat and Sentinel-2."""
+        """What a stored 0 in every band reads as, if that marks fill, as in Landsat and Sentinel-2."""
         channels = [self.channels[position] for position in self.used]
         stored = [raster.bands[index] for raster, index in (channel.stored.parts[0] for channel in channels)]
         is_photograph = len(self.channels) <= 4 and stored[0].dtype == "uint8"

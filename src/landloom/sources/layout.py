@@ -64,7 +64,7 @@ def _by_band_name(rasters: list[Raster], splits: list[tuple[str, str]]) -> list[
 
 
 def _differing_parts(rasters: list[Raster]) -> list[str]:
-    """Band names from file names that differ only in a number, such as `lsat7_2000_10` and `lsat7_2000_20`."""
+    """Band names from file names that differ only in a number, as `lsat7_10` and `lsat7_20` do."""
     stems = [Path(raster.path).stem for raster in rasters]
     if len({re.sub(r"\d+", "0", stem.casefold()) for stem in stems}) > 1:
         return []

@@ -34,7 +34,7 @@ MASKS = {
 
 
 def hidden(kind: str, stored: Array, nodata: float | None, path: str) -> Array:
-    """Where a mask band hides the ground. A nodata tag on one of its own values does not change that value."""
+    """Where a mask band hides the ground. Its 0 keeps its meaning even if it is tagged as nodata."""
     mask = MASKS[kind]
     missing = ~np.isfinite(stored)
     if nodata is not None and nodata != 0:

@@ -14,7 +14,6 @@ import rasterio
 from rasterio.enums import MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
-from landloom.core import limits
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window, parse_crs
@@ -115,25 +114,15 @@ def is_xarray(value: object) -> bool:
     return type(value).__module__.startswith("xarray.")
 
 
-def open_raster(source: Any, crs: Any = None) -> Raster:
-    raster = _from_xarray(source, crs) if is_xarray(source) else _from_file(os.fspath(source), crs)
-    limits.check(
-        f"Bands in {raster.path}", len(raster.bands), limits.BANDS, "Cut the file down to the bands you need."
-    )
-    if not np.isfinite(raster.grid.cell_m) or raster.grid.cell_m == 0:
-        raise InputError(f"{raster.path} lies off the Earth: {raster.grid.extent}. Its CRS must be wrong.")
-    return raster
-
-
-def _crs(stated: Any, given: Any, path: str) -> str:
+def crs_of(stated: Any, given: Any, path: str) -> str:
     if stated:
-        return stated.to_wkt() if hasattr(stated, "to_wkt") else str(stated)
+        return parse_crs(stated)
     if given is None:
         raise InputError(f"{path} states no CRS. Give it with --crs, such as --crs EPSG:32633.")
     return parse_crs(given)
 
 
-def _from_file(path: str, crs: Any) -> Raster:
+def from_file(path: str, crs: Any) -> Raster:
     try:
         with (
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
@@ -148,7 +137,7 @@ def _from_file(path: str, crs: Any) -> Raster:
                 raise InputError(f"{path} is not georeferenced. Georeference it first, for example in QGIS.")
             if any(dtype.startswith("complex") for dtype in file.dtypes):
                 raise InputError(f"{path} holds complex numbers. Convert them to amplitude first.")
-            grid = Grid(_crs(file.crs, crs, path), file.transform, file.height, file.width)
+            grid = Grid(crs_of(file.crs, crs, path), file.transform, file.height, file.width)
             colors = [color.name for color in file.colorinterp]
             descriptions = [description or "" for description in file.descriptions]
             bands = map(
@@ -157,44 +146,3 @@ def _from_file(path: str, crs: Any) -> Raster:
             return Raster(path, grid, tuple(bands), file.mask_flag_enums[0] == [MaskFlags.per_dataset])
     except RasterioError as error:
         raise InputError(f"{path} cannot be opened as a raster. GDAL says: {error}") from error
-
-
-def _from_xarray(data: Any, crs: Any) -> Raster:
-    import odc.geo.xr  # noqa: F401  (adds the `.odc` accessor)
-    import xarray
-
-    path = "the xarray object"
-    box, plane = data.odc.geobox, data.odc.spatial_dims
-    if box is None or plane is None:
-        raise InputError(f"{path} has no x and y coordinates, so it cannot be placed on a map.")
-    variables = data.data_vars.values() if isinstance(data, xarray.Dataset) else [data]
-    layers, bands = [], []
-    for variable in (variable for variable in variables if set(plane) <= set(variable.dims)):
-        variable = variable.squeeze(
-            [dim for dim in variable.dims if dim not in plane and variable.sizes[dim] == 1]
-        )
-        others = [dim for dim in variable.dims if dim not in plane]
-        if len(others) > 1:
-            raise InputError(
-                f"{path} has the dimensions {variable.dims}. An image has at most one beside y and x."
-            )
-        layer = (
-            variable.rename({others[0]: "layer"}) if others else variable.expand_dims("layer")
-        ).transpose("layer", *plane)
-        attrs = variable.attrs
-        stated = (
-            (layer["layer"].to_numpy(), np.atleast_1d(attrs.get("long_name", [])))
-            if others
-            else ([variable.name],)
-        )
-        names = next((n for n in stated if len(n) == len(layer) and isinstance(n[0], str)), [""] * len(layer))
-        facts = (
-            attrs.get("nodata", attrs.get("_FillValue")),
-            attrs.get("scale_factor", 1.0),
-            attrs.get("add_offset", 0.0),
-        )
-        bands += [StoredBand(str(name), str(layer.dtype), *facts) for name in names]
-        layers.append(layer.variable)
-    grid = Grid(_crs(box.crs, crs, path), box.affine, *box.shape)
-    array = layers[0] if len(layers) == 1 else xarray.Variable.concat(layers, "layer")
-    return Raster(path, grid, tuple(bands), array=array)

@@ -27,7 +27,8 @@ class Shapes:
         if not same_crs(crs, grid.crs):
             # Long straight edges bend in another CRS.
             parts = shapely.segmentize(parts, 0.02 if CRS.from_user_input(crs).is_geographic else 2000)
-        rows, cols = grid.to_cells(*shapely.get_coordinates(parts).T, crs)
+        x, y = shapely.get_coordinates(parts).T
+        rows, cols = grid.to_cells(x, y, crs)
         cells = np.nan_to_num(np.stack([cols, rows], axis=1), nan=-1e9, posinf=1e9, neginf=-1e9)
         parts = shapely.set_coordinates(parts.copy(), cells + _NUDGE)
         order = np.argsort(-shapely.area(parts), kind="stable")

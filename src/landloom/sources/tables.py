@@ -27,7 +27,7 @@ _NOTHING = ("", "na", "n/a", "#n/a", "nan", "null", "<null>", "-")
 
 
 def read_table(source: Any) -> pd.DataFrame:
-    """A table whose index is the file's own line numbers. Cells of CSV and xlsx are text; empty ones are NA."""
+    """A table whose index is the file's own line numbers. CSV and xlsx cells are text, or NA."""
     if isinstance(source, pd.DataFrame):
         return source.rename(columns=str).set_axis(range(1, len(source) + 1))
     path = Path(source).expanduser()
@@ -89,7 +89,10 @@ def _delimited(path: Path) -> tuple[pd.DataFrame, str]:
     separator = max("\t;|,", key=evenness)
     reader = rows(separator)
     lines = [(reader.line_num, row) for row in reader]
-    return pd.DataFrame([row for _, row in lines], [number for number, _ in lines], dtype=str), separator
+    width = max((len(row) for _, row in lines), default=0)
+    limits.check(f"Cells in {path}", width * len(lines), limits.TABLE_BYTES // 4, "Is it a table?")
+    cells = [row + [""] * (width - len(row)) for _, row in lines]
+    return pd.DataFrame(cells, [number for number, _ in lines], dtype=str), separator
 
 
 def _below_header(rows: pd.DataFrame, path: Path, separator: str) -> pd.DataFrame:
@@ -175,7 +178,7 @@ def numbers(table: pd.DataFrame, column: str, where: str, whole: bool = False) -
 def _grouping_mark(text: pd.Series, separator: str, whole: bool) -> str | None:
     """Which of the point and the comma is not the decimal mark, if that can be told."""
     if not text.str.contains(",", regex=False).any() and not whole:
-        return "." if text.str.contains(r"\..*\.").any() else ","
+        return "." if text.str.fullmatch(r"[+-]?\d+(\.\d{3}){2,}").any() else ","
     for decimal, grouping in ((".", ","), (",", ".")):
         mark, other = re.escape(decimal), re.escape(grouping)
         could_group = text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({mark}\d{{3}})+({other}\d*)?")

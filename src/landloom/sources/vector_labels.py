@@ -69,7 +69,7 @@ class VectorLabels:
         return Cells(rows, cols, self._part_classes[parts], self._part_rows[parts], contested)
 
     def _burn(self, outlines: Array, window: Window) -> tuple[Array, int]:
-        """A shape drawn inside a larger one wins, as a lake in a forest does. Other overlaps label nothing."""
+        """A shape inside a larger one wins, as a lake in a forest does. Other overlaps label nothing."""
         smallest = self._shapes.burn(outlines, window)
         if len(np.unique(self._part_classes[outlines])) == 1:
             return smallest, 0

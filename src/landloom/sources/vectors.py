@@ -35,7 +35,8 @@ class Vectors:
 
     @property
     def extent(self) -> str:
-        return describe_extent(*shapely.total_bounds(self.geometries).reshape(2, 2).T, self.crs)
+        x, y = shapely.total_bounds(self.geometries).reshape(2, 2).T
+        return describe_extent(x, y, self.crs)
 
     def crs_for(self, grid: Grid) -> str:
         """The stated CRS, else the grid's or degrees, if just one of them puts the geometries on the grid."""
@@ -148,6 +149,7 @@ def _from_table(table: pd.DataFrame, where: str, crs_is_given: bool) -> Vectors:
             f"{where}, line {line}: {listing(table.loc[line, columns])} is not a longitude and latitude. "
             "Mend the row, swap the columns back, or give the CRS of projected coordinates with --crs."
         )
-    points = np.where(np.isnan(x + y), None, shapely.points(x, y))
+    points = shapely.points(x, y)
+    points[np.isnan(x + y)] = None
     others = table.drop(columns=[column for column in degrees + planar if column])
     return Vectors(where, points, others, WGS84 if in_degrees else None)

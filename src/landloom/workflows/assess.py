@@ -1,7 +1,7 @@
 """`assess`: how good a map is, said in the terms that its reference supports."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def assess(
     map: Any,
     reference: Any = None,
     *,
-    design: Literal["stratified", "random"] | None = None,
+    design: str | None = None,
     strata: Any = None,
     area: Any = None,
     resolution: float | None = None,
@@ -67,7 +67,7 @@ def assess(
         map: A class raster, or a table with a `class` column.
         reference: `Labels`, or what that takes as its path. Its legend also names an unnamed map's codes.
             A table with both a `map` and a `reference` column needs none.
-        design: Says that the reference points are a probability sample. Those from `sample` say so themselves.
+        design: `stratified` or `random`, for a probability sample. Points from `sample` say so themselves.
         strata: A raster of the strata, or a table of their sizes. By default they are the map's classes.
         area: Polygons, or a raster's valid cells, to which the assessment is limited.
         resolution: The cell size in metres, where a table of strata counts cells and there is no map.
@@ -105,6 +105,15 @@ def assess(
             kind, accuracy = _assess_map(classes, placed, legend, positions, study, design, strata, engine)
             if page:
                 figures = _figures(classes, placed, legend, positions, study, engine)
+        if flat := [
+            c.name
+            for c in accuracy.classes
+            if 0 in (c.users_accuracy_se, c.producers_accuracy_se, c.area_share_se)
+        ]:
+            note(
+                f"Some intervals of {listing(flat)} have no width, because the sample shows no variation"
+                " there. That is not certainty: n points with no error allow an error rate of up to 3/n."
+            )
         result = Assessment(**vars(accuracy), kind=kind, statement=_STATEMENTS[kind])
         if table_path:
             write_table(plain(result.classes), table_path)

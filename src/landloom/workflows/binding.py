@@ -75,7 +75,7 @@ def _bind_bands(record: InputRecord, image: Image) -> Opened:
 
 
 def _inherit(record: InputRecord, image: Image) -> Image:
-    """Files that are laid out like the training files are read as those were, unless the user says otherwise."""
+    """Files laid out like the training files are read as those were, unless the user says otherwise."""
     trained = record.files
     if not (trained.bands or trained.scale or trained.offset) and trained.nodata is None:
         return image

@@ -93,7 +93,7 @@ def change(
         legend: Names and colours for the maps' codes. `ignore` lists codes that mean "no data".
         confidence: A raster for each map. Change is undone where either date is below `min_confidence`.
         min_area: Patches of one transition that are smaller, such as "5ha", are undone.
-        like, resolution: The grid. By default that of the coarsest map, since finer detail would look like change.
+        like, resolution: The grid. By default the coarsest map's, since finer detail would look like change.
         zones: Polygons, or `Zones`, to report change for.
         table, report: The transitions as CSV; one HTML page.
     """
@@ -229,7 +229,7 @@ def _from_to_legend(legend: Legend, pairs: Array) -> Legend:
     """Codes read as from-to (312 is 3 to 12) where that fits a colour table; else they count the pairs."""
     limits.check("Kinds of transition", len(pairs), limits.MAP_CLASSES, "Merge classes first.")
     readable = legend.codes.min() >= 0 and legend.codes.max() < 100
-    classes = []
+    classes: list[LandClass] = []
     for first, second in pairs.tolist():
         old, new = legend[first], legend[second]
         code = 100 * old.code + new.code if readable else len(classes) + 1

@@ -20,10 +20,8 @@ from landloom.report.wording import percent
 from landloom.workflows import pages, tuning
 from landloom.workflows.recipe import feature_names
 from landloom.workflows.samples import Samples, gather, room_for
-from landloom.workflows.stack import Stack
 from landloom.workflows.study import Study, configure
 from landloom.workflows.validation import (
-    Choice,
     accuracy_of,
     by_fold,
     check_choice,
@@ -85,7 +83,7 @@ def compare(
     methods: str | Sequence[str] = ("auto",),
     feature_sets: Sequence[str | Sequence[str]] | None = None,
     settings: Mapping[str, Any] | None = None,
-    validation: Choice = "matched",
+    validation: str = "matched",
     learning_curve: bool = False,
     tune: int = 0,
     area: Any = None,
@@ -104,7 +102,7 @@ def compare(
     engine, names, settings = Engine.of(workers), list(dict.fromkeys(as_list(methods))), settings or {}
     sets = [
         feature_names(features)
-        for features in ([feature_sets] if isinstance(feature_sets, str) else feature_sets or [None])
+        for features in ([feature_sets] if isinstance(feature_sets, str) else feature_sets or [""])
     ]
     asked = configure(names, [name for features in sets for name in features or USUAL], settings)
     check_choice(validation)
@@ -113,8 +111,8 @@ def compare(
     with Outputs(overwrite) as outputs:
         page = outputs.claim_if(report, pages.SUFFIXES)
         study = Study.open(sources, labels, area, like, resolution, engine)
-        stacks = [Stack.learn(study.inputs, study.grid, features, settings, engine) for features in sets]
-        most = min(*(method.most_samples() for method in asked), *map(room_for, stacks))
+        stacks = [study.stack(features, settings) for features in sets]
+        most = min(max(method.most_samples() for method in asked), *map(room_for, stacks))
         candidates, folds = [], None
         for stack, features in zip(stacks, sets, strict=True):
             samples = gather(stack, study.labels, study.area, most, seed, engine)

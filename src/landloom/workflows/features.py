@@ -41,7 +41,7 @@ def features(
     tile_size: int | None = None,
     overwrite: bool = False,
 ) -> FeatureStack:
-    """Write the features that `train` would use as a float32 COG with named bands. The arguments are `train`'s."""
+    """Write features as a float32 COG with named bands. The arguments are those of `train`."""
     engine, chosen, settings = Engine.of(workers, tile_size), feature_names(features), settings or {}
     check_settings(settings, chosen)
     with Outputs(overwrite) as outputs:

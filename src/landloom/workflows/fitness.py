@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from landloom.workflows.model import Model
 from landloom.workflows.recipe import InputRecord, Opened, discard_impossible
 from landloom.workflows.survey import survey
 
-Mismatch = Literal["refuse", "match", "allow"]
+MISMATCH_ACTIONS = ("refuse", "match", "allow")
 _OTHERWISE = (
     "If the imagery really is that different, --mismatch match adjusts it to the model, and --mismatch allow"
     " takes it as it is."
@@ -34,7 +33,7 @@ class Drift:
 
 
 def check_fit(
-    model: Model, inputs: Sequence[Opened], area: Area, mismatch: Mismatch, engine: Engine
+    model: Model, inputs: Sequence[Opened], area: Area, mismatch: str, engine: Engine
 ) -> tuple[list[ImageSource], Drift]:
     """The sources to predict from, and how far they are from the training imagery."""
     sample = survey([opened.source for opened in inputs], area, engine)

@@ -231,7 +231,8 @@ def _table(labels: Labels) -> TableInfo:
     from landloom.sources.vector_labels import classify_rows
     from landloom.sources.vectors import has_geometry, read_vectors
 
-    where, place = describe(labels.path), {}
+    where = describe(labels.path)
+    place: dict[str, Any] = {}
     rows = read_table(labels.path) if is_table(labels.path) else None
     if where.lower().endswith(".qml") or (
         rows is not None and not has_geometry(rows) and find_column(rows, ["code"])

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, unknown
@@ -20,7 +20,7 @@ from landloom.sources.area import open_area
 from landloom.workflows import pages
 from landloom.workflows.areas import AreaCounter, ClassArea, ZoneAreas
 from landloom.workflows.binding import bind
-from landloom.workflows.fitness import Drift, Mismatch, check_fit
+from landloom.workflows.fitness import MISMATCH_ACTIONS, Drift, check_fit
 from landloom.workflows.inputs import choose_grid, finest_grid, input_paths
 from landloom.workflows.mapper import Mapper, Tile
 from landloom.workflows.model import Model
@@ -58,7 +58,7 @@ def predict(
     resolution: float | None = None,
     min_area: str | float | None = None,
     smooth: bool = False,
-    mismatch: Mismatch = "refuse",
+    mismatch: str = "refuse",
     zones: Any = None,
     table: PathLike | None = None,
     report: PathLike | None = None,
@@ -77,13 +77,13 @@ def predict(
         like, resolution: The output grid: that of a raster, or cells of so many metres.
         min_area: The minimum mapping unit, such as "25ha" or "9px".
         smooth: Average the probabilities over neighbouring cells before choosing the class.
-        mismatch: What to do with imagery that is clearly unlike the training imagery.
+        mismatch: `refuse`, `match` or `allow` imagery that is clearly unlike the training imagery.
         zones: Polygons, or `Zones`, to report areas for.
         table, report: The areas as CSV; one HTML page.
     """
     engine, trained = Engine.of(workers, tile_size), Model.load(model)
-    if mismatch not in get_args(Mismatch):
-        raise unknown("--mismatch", mismatch, get_args(Mismatch))
+    if mismatch not in MISMATCH_ACTIONS:
+        raise unknown("--mismatch", mismatch, MISMATCH_ACTIONS)
     if min_area is not None:
         parse_area(min_area)
     with Outputs(overwrite) as outputs:
@@ -103,7 +103,8 @@ def predict(
         )
         names = [entry.label for entry in legend], ["confidence"]
         layers = [
-            path and LayerWriter(path, grid, bands) for path, bands in zip(layer_paths, names, strict=True)
+            LayerWriter(path, grid, bands) if path else None
+            for path, bands in zip(layer_paths, names, strict=True)
         ]
         painted = _painted(engine.run(mapper, windows, "Mapping"), windows, *layers)
         if min_area is not None:
@@ -120,8 +121,10 @@ def predict(
         areas = counter.areas()
         if not any(entry.pixels for entry in areas.classes):
             raise InputError("No cell of the output grid has data. Check --area, --like and the masks.")
-        for finished in filter(None, [writer, *layers]):
-            finished.finish(engine, _tags(trained, inputs, min_area, smooth))
+        tags = _tags(trained, inputs, min_area, smooth)
+        writer.finish(engine, tags)
+        for layer in filter(None, layers):
+            layer.finish(engine, tags)
         result = Prediction(
             path=Path(output),
             width=grid.width,

@@ -27,7 +27,7 @@ Wkt = Annotated[str, AfterValidator(lambda text: CRS.from_wkt(text).to_wkt())]
 class Masking(Settings):
     shadows: bool = False
     """Treat near-black cells as nodata. Dark water would go too, so this is never on by default."""
-    shadow_level: float = Field(0.15, gt=0, lt=1)
+    shadow_level: float = Field(default=0.15, gt=0, lt=1)
 
 
 class BandRecord(Settings):
@@ -123,7 +123,7 @@ def draw_up(
         record = InputRecord(
             kind="image", name=opened.name, bands=bands, files=file_record(opened), features={}
         )
-        chosen = table.settle(features or table.defaults(record.spectrum), settings)
+        chosen = table.settle(features or table.defaults(record.spectrum, grid.cell_m), settings)
         usable = table.build(chosen, record.spectrum)
         records.append(record.model_copy(update={"features": {name: chosen[name] for name in usable}}))
     for name in features:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def sample(
     map: Any,
     *,
     output: PathLike,
-    design: Literal["stratified", "random"] | None = None,
+    design: str | None = None,
     size: int | None = None,
     margin: float | None = None,
     expected_accuracy: float = 0.8,
@@ -93,7 +93,8 @@ def sample(
         outputs.protect([map, uncertain, area, legend])
         classes = ClassRaster(map, crs).classified(engine, legend=legend, ignore=as_list(ignore))
         grid, study = classes.grid, open_area(area, classes.grid, crs)
-        areas = measure(classes, study, engine).classes
+        # On the usual tiles, so that not even the last digit of a stratum's area follows the tile size.
+        areas = measure(classes, study, Engine(engine.workers)).classes
         cells, hectares = (
             np.array([entry.pixels for entry in areas]),
             np.array([entry.area_ha for entry in areas]),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from landloom.assessment.allocation import training_quotas
 from landloom.core import lottery
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
@@ -41,7 +42,7 @@ def gather(stack: Stack, labels: PlacedLabels, area: Area, most: int, seed: int,
     if not tiles(stack.grid, labels.footprints, *stack.coverages()):
         raise disjoint(f"The labels {labels.where}", labels.extent, "the imagery", stack.grid)
     counts = _census(stack, labels, area, windows, engine)
-    rates = _quotas(counts, min(most, room_for(stack))) / np.maximum(counts, 1)
+    rates = training_quotas(counts, min(most, room_for(stack))) / np.maximum(counts, 1)
 
     def draw(window: Window) -> list[tuple[Cells, Array]]:
         cells = cells_within(labels, area, window)
@@ -136,17 +137,3 @@ def _census(stack: Stack, labels: PlacedLabels, area: Area, windows: list[Window
             " map will not show that."
         )
     return usable.astype(np.int64)
-
-
-def _quotas(counts: Array, most: int) -> Array:
-    """Share `most` samples among the classes by the square root of their size, with none above its size."""
-    if counts.sum() <= most:
-        return counts
-    low, high = 0.0, float(most)
-    for _ in range(60):
-        middle = (low + high) / 2
-        low, high = (
-            (middle, high) if np.minimum(counts, middle * np.sqrt(counts)).sum() < most else (low, middle)
-        )
-    # A floor, so that the lottery cannot miss a class.
-    return np.minimum(counts, np.maximum(low * np.sqrt(counts), 30))

@@ -12,12 +12,13 @@ from landloom.core.arrays import Array
 from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window
 from landloom.core.interfaces import Method
+from landloom.features.context import ContextSettings
 from landloom.features.gaps import enough_bands
 from landloom.mapping.tiles import Engine, tiles
 from landloom.methods.table import method_named
 from landloom.sources.area import Area, open_area
 from landloom.sources.files import is_raster, open_rasters
-from landloom.sources.labels import Labels, PlacedLabels
+from landloom.sources.labels import Labels, PlacedLabels, cells_within
 from landloom.workflows.inputs import choose_grid, finest_grid, input_paths, open_inputs
 from landloom.workflows.recipe import Opened, check_settings
 from landloom.workflows.samples import ground_positions
@@ -25,6 +26,7 @@ from landloom.workflows.stack import Stack
 from landloom.workflows.survey import read_all
 from landloom.workflows.validation import Ground
 
+_PLACES_FOR_WIDE_WINDOWS = 200
 _GROUND_TILES = 64
 _GROUND_POINTS = 8_000
 
@@ -54,6 +56,38 @@ class Study:
             _refuse_labels_as_band(labels, inputs)
         grid = choose_grid(finest_grid(inputs), like, resolution, labels.crs)
         return cls(inputs, grid, labels.place(grid, engine), open_area(area, grid, labels.crs), engine)
+
+    def stack(self, features: Sequence[str], settings: Mapping[str, Any]) -> Stack:
+        suited = {"context.windows": self._context_windows(), **settings}
+        return Stack.learn(self.inputs, self.grid, features, suited, self.engine)
+
+    def _context_windows(self) -> list[int]:
+        """Wide windows are left out for labels in few patches.
+
+        There they tell the patches apart, not the classes, and cost the map up to ten points. Validation
+        cannot see that, since it too looks only inside patches.
+        """
+        usual, labelled = ContextSettings().windows, 0
+        places: dict[int, set[int]] = {size: set() for size in usual}
+        groups: set[int] = set()
+        for window in tiles(self.grid, self.labels.footprints, self.area.footprints):
+            cells = cells_within(self.labels, self.area, window)
+            labelled += len(cells.rows)
+            groups.update(np.unique(cells.groups).tolist())
+            for size, found in places.items():
+                found.update(np.unique(cells.rows // size << 32 | cells.cols // size).tolist())
+            counts = [
+                len(found) if -1 in groups else min(len(found), len(groups)) for found in places.values()
+            ]
+            if min(counts) >= _PLACES_FOR_WIDE_WINDOWS:
+                return list(usual)
+        if labelled < 2 * len(places[usual[1]]) or not labelled:
+            return list(usual)
+        return [
+            size
+            for size, count in zip(usual, counts, strict=True)
+            if size <= usual[1] or count >= _PLACES_FOR_WIDE_WINDOWS
+        ]
 
     def ground(self, stack: Stack, seed: int) -> Ground:
         """Points spread over the valid cells of the area. Of a large area, only some tiles are read."""

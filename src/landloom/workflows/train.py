@@ -28,7 +28,6 @@ from landloom.workflows.samples import Samples, gather
 from landloom.workflows.stack import Stack
 from landloom.workflows.study import Study, configure
 from landloom.workflows.validation import (
-    Choice,
     HeldOut,
     NoValidation,
     Validation,
@@ -94,7 +93,7 @@ def train(
     method: str = "auto",
     features: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
-    validation: Choice = "matched",
+    validation: str = "matched",
     tune: int = 0,
     area: Any = None,
     like: Any = None,
@@ -111,7 +110,7 @@ def train(
         labels: `Labels`, or what that takes as its path.
         output: The `.loom` file to write. The result's `model` can be used without one.
         method: `auto`, `xgboost`, `forest` or `extratrees`.
-        features: `bands`, `indices`, `neo`, single indices, `context`, `glcm`.
+        features: `bands`, `indices`, `neo`, single indices, `context`, `shape`, `glcm`.
         settings: Of the method or a feature, such as `{"trees": 100, "glcm.window": 65}`.
         validation: `matched` folds estimate the accuracy over the area; see `docs/accuracy.md`.
         tune: The number of Optuna trials.
@@ -130,7 +129,7 @@ def train(
         outputs.protect(
             [*input_paths(study.inputs), Labels.of(labels).path, Labels.of(labels).legend, area, like]
         )
-        stack = Stack.learn(study.inputs, study.grid, chosen, settings, engine)
+        stack = study.stack(chosen, settings)
         samples = gather(stack, study.labels, study.area, asked.most_samples(), seed, engine)
         batch, legend = samples.batch, samples.legend
         fitting, tuned, suspects = asked.suited_to(batch), None, []

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from landloom.core.legend import Legend
 from landloom.core.progress import track
 from landloom.report.wording import distance, percent
 
-Choice = Literal["matched", "blocks", "random", "none"]
+_CHOICES = ("matched", "blocks", "random", "none")
 _WHOLE_AREA = 0.9
 """Labels that cover this share of the area leave no distances to match."""
 
@@ -63,12 +63,12 @@ class HeldOut:
 
 
 def check_choice(choice: str) -> None:
-    if choice not in get_args(Choice):
-        raise unknown("--validation", choice, get_args(Choice))
+    if choice not in _CHOICES:
+        raise unknown("--validation", choice, _CHOICES)
 
 
 def make_folds(
-    choice: Choice, batch: Batch, ground: Ground | None, seed: int, count: int | None = None
+    choice: str, batch: Batch, ground: Ground | None, seed: int, count: int | None = None
 ) -> Folds:
     # Few samples need many folds, or each model would know far less than the final one. Many cost time.
     count = count or (10 if len(batch) <= 5_000 else 5 if len(batch) <= 50_000 else 3)
@@ -114,7 +114,7 @@ def by_fold(predicted: Array, batch: Batch, legend: Legend, folds: Folds) -> lis
     return [accuracy_of(np.where(folds.fold == k, predicted, -1), batch, legend) for k in tested]
 
 
-def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds, choice: Choice) -> Validation:
+def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds, choice: str) -> Validation:
     predicted = held.classes
     accuracy = accuracy_of(predicted, batch, legend)
     confined = folding.confined_classes(folds.fold, batch.labels)
@@ -145,7 +145,7 @@ def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds, choice:
     )
 
 
-def _statement(folds: Folds, choice: Choice, batch: Batch) -> str:
+def _statement(folds: Folds, choice: str, batch: Batch) -> str:
     has_polygons = batch.groups is not None and len(np.unique(batch.groups)) < len(batch)
     if folds.scheme == "random":
         return (

@@ -17,15 +17,15 @@ _NEVER = -1e4
 
 
 class Boosting(TreeMethod):
-    samples: int = Field(300_000, ge=10)
-    trees: int = Field(150, ge=1, le=10_000)
+    samples: int = Field(default=300_000, ge=10)
+    trees: int = Field(default=150, ge=1, le=10_000)
     """Rounds. Each adds one tree for every class."""
-    depth: int = Field(6, ge=1, le=30)
-    rate: float = Field(0.15, gt=0, le=1)
-    row_share: float = Field(0.7, gt=0, le=1)
-    feature_share: float = Field(0.4, gt=0, le=1)
-    min_weight: float = Field(1.0, ge=0)
-    l2: float = Field(1.0, ge=0)
+    depth: int = Field(default=6, ge=1, le=30)
+    rate: float = Field(default=0.15, gt=0, le=1)
+    row_share: float = Field(default=0.7, gt=0, le=1)
+    feature_share: float = Field(default=0.4, gt=0, le=1)
+    min_weight: float = Field(default=1.0, ge=0)
+    l2: float = Field(default=1.0, ge=0)
 
     def search_space(self) -> Mapping[str, SearchRange]:
         return {
@@ -42,6 +42,8 @@ class Boosting(TreeMethod):
     ) -> tuple[Ensemble, Array]:
         import xgboost
 
+        # On little data, OpenMP's threads spend longer waiting for each other than they save.
+        workers = workers if bins.size > 500_000 else 1
         present, labels = np.unique(batch.labels, return_inverse=True)
         parameters = {
             "objective": "multi:softprob",

@@ -1,11 +1,12 @@
 """Fitted trees, and what the tree methods share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
 
+from landloom.assessment.allocation import training_quotas
 from landloom.core.arrays import Array
 from landloom.core.interfaces import Batch, Method
 from landloom.methods.trees.binning import EDGES, Binning
@@ -29,9 +30,9 @@ class Trees:
 
 
 class TreeMethod(Method):
-    samples: int = Field(100_000, ge=10)
+    samples: int = Field(default=100_000, ge=10)
     """The most labelled cells to learn from."""
-    balance: float = Field(0.3, ge=0, le=1)
+    balance: float = Field(default=0.3, ge=0, le=1)
     """0 keeps the labels' class shares; 1 gives every class the same weight."""
 
     def most_samples(self) -> int:
@@ -44,6 +45,7 @@ class TreeMethod(Method):
         raise NotImplementedError
 
     def fit(self, batch: Batch, seed: int, workers: int) -> Trees:
+        batch = _thinned(batch, self.samples, seed)
         binning = Binning.fit(batch.values)
         totals = np.bincount(batch.labels, batch.weights)
         weights = batch.weights / totals[batch.labels] ** self.balance
@@ -54,8 +56,18 @@ class TreeMethod(Method):
 
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Trees:
         edges, importance = arrays["edges"], arrays["importance"]
-        if (edges.shape, edges.dtype, importance.shape) != ((features, EDGES), np.float32, (features,)):
+        if edges.shape != (features, EDGES) or edges.dtype != np.float32 or importance.shape != (features,):
             raise ValueError("the bins do not match the features")
         if not np.isfinite(edges).all() or (np.diff(edges) < 0).any():
             raise ValueError("the bins are out of order")
         return Trees(Binning(edges), Ensemble.from_arrays(arrays, features, classes), importance)
+
+
+def _thinned(batch: Batch, most: int, seed: int) -> Batch:
+    # Samples that were drawn for this very limit overshoot it a little.
+    if len(batch) <= 1.1 * most:
+        return batch
+    counts = np.bincount(batch.labels)
+    rates = (training_quotas(counts, most) / np.maximum(counts, 1))[batch.labels]
+    kept = np.random.default_rng(seed).random(len(batch)) < rates
+    return replace(batch, weights=batch.weights / rates).take(np.flatnonzero(kept))

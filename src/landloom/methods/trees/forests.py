@@ -15,10 +15,10 @@ from landloom.methods.trees.ensemble import Ensemble, Tree
 class Forest(TreeMethod):
     estimator: ClassVar[str] = "RandomForestClassifier"
 
-    trees: int = Field(100, ge=1, le=10_000)
-    depth: int = Field(25, ge=1)
-    min_leaf: int = Field(1, ge=1)
-    feature_share: float | None = Field(None, gt=0, le=1)
+    trees: int = Field(default=100, ge=1, le=10_000)
+    depth: int = Field(default=25, ge=1)
+    min_leaf: int = Field(default=1, ge=1)
+    feature_share: float | None = Field(default=None, gt=0, le=1)
     """The share of features tried at each split. By default, the square root of their number."""
 
     def search_space(self) -> Mapping[str, SearchRange]:

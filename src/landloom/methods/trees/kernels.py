@@ -179,7 +179,7 @@ def lay_out_sweep(
             splits[written, 1] = threshold[node] - 128
             splits[written, 2] = leaves
             stack.append((left[node] + 1, written))
-            stack.append((np.int64(left[node]), -1))
+            stack.append((left[node] + 0, -1))
             written += 1
 
 
