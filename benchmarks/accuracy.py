@@ -73,7 +73,7 @@ def few_labels():
 
 
 def validation():
-    """Claimed minus true overall accuracy, in points. The truth is the whole map against the dense reference."""
+    """Claimed minus true overall accuracy, in points. The truth is the map against its dense reference."""
     row("site", "labels", "true", "matched: mean", "mean of sizes", "largest", "random: mean", "blocks: mean")
     for site, (image, reference) in SITES.items():
         usable = ~read(reference).mask & (site == "Gewata" or ~read(CAROLINA / "lsat7_2000_10.tif").mask)

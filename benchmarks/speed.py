@@ -174,7 +174,7 @@ def texture():
         if shutil.which("otbcli_HaralickTextureExtraction"):
             settings = {
                 "max": high,
-                "min": low,
+                "min": 0,
                 "xrad": size // 2,
                 "yrad": size // 2,
                 "xoff": 1,
