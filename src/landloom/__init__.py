@@ -8,10 +8,12 @@ from landloom.core.version import __version__
 
 if TYPE_CHECKING:
     from landloom.core.errors import InputError as InputError
+    from landloom.methods.estimator import MuseClassifier as MuseClassifier
     from landloom.methods.estimator import SpatialFolds as SpatialFolds
     from landloom.methods.estimator import TreeClassifier as TreeClassifier
     from landloom.sources.image import Image as Image
     from landloom.sources.labels import Labels as Labels
+    from landloom.sources.series import Series as Series
     from landloom.sources.zones import Zones as Zones
     from landloom.workflows.assess import assess as assess
     from landloom.workflows.change import change as change
@@ -27,11 +29,13 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that a command loads only the libraries that it needs.
 _HOMES = {
     "Image": "sources.image",
+    "Series": "sources.series",
     "Labels": "sources.labels",
     "Zones": "sources.zones",
     "Model": "workflows.model",
     "InputError": "core.errors",
     "TreeClassifier": "methods.estimator",
+    "MuseClassifier": "methods.estimator",
     "SpatialFolds": "methods.estimator",
     **{
         verb: f"workflows.{verb}"

@@ -103,7 +103,10 @@ def test_named_sources_with_their_own_options(cli, scene):
         == ""
     )
     assert (read("map.tif") == scene.classes).all()
-    assert "s2, dem" in cli("predict", "m.loom", "--image", "a.tif", "-o", "other.tif", status=2).err
+    assert (
+        "--image s2=PATH, --image dem=PATH"
+        in cli("predict", "m.loom", "--image", "a.tif", "-o", "other.tif", status=2).err
+    )
 
 
 @pytest.mark.parametrize(

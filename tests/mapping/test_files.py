@@ -4,6 +4,7 @@ import pytest
 import rasterio
 from helpers import EQUAL_AREA, read
 
+import landloom
 from landloom import InputError
 from landloom.core.grid import Grid, Window
 from landloom.core.legend import LandClass, Legend
@@ -38,7 +39,7 @@ def test_a_map_is_a_cog_with_colours_names_and_mode_overviews(tmp_path):
         assert (file.read(1) == np.array([3, 9, 255])[classes]).all()
     with rasterio.open(tmp_path / "m.tif", overview_level=0) as file:
         assert (file.read(1)[:500] == 3).all() and (file.read(1)[501:] == 255).all()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.tif", "m.tif.aux.xml"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.qml", "m.tif", "m.tif.aux.xml"]
 
 
 @pytest.mark.parametrize("codes", [(0, 1), (1, 255), (0, 255), (111, 523), (-1, 70_000)])
@@ -77,3 +78,22 @@ def test_scattered_footprints_cost_only_their_own_tiles():
         ],
     )
     assert sum(window.cells for window in tiles(grid, footprints)) == 81 + 900
+
+
+def test_a_users_style_is_never_replaced(tmp_path):
+    (tmp_path / "m.qml").write_text("mine")
+    write_map(tmp_path / "m.tif", np.array([[0, 1]]), [1, 2])
+    assert (tmp_path / "m.qml").read_text() == "mine"
+
+
+def test_tiles_whose_legends_conflict_are_refused(tmp_path):
+    for name, names, row in (("a", ["forest", "water"], 0), ("b", ["water", "forest"], 5)):
+        grid = Grid(*EQUAL_AREA.values(), 9, 9).cut(Window(row, 0, 1, 2))
+        with Outputs(False) as outputs:
+            writer = MapWriter(
+                outputs.claim(tmp_path / f"{name}.tif"), grid, read_legend(dict(enumerate(names)))
+            )
+            writer.write(grid.window, np.array([[0, 1]]))
+            writer.finish(Engine(1), {})
+    with pytest.raises(InputError, match="code 0 is 'forest' in one and 'water'"):
+        landloom.info(tmp_path)

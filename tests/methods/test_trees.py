@@ -72,7 +72,7 @@ def test_few_distinct_values_never_share_a_bin():
 @pytest.mark.parametrize("present", [[0, 3], [2]])
 def test_classes_missing_from_a_fold_do_not_stop_the_fit(name, present):
     kept = np.flatnonzero(np.isin(LABELS, present))[:200]
-    batch = Batch(VALUES[kept], LABELS[kept], 4, np.ones(200))
+    batch = Batch(VALUES[kept], LABELS[kept], 4, np.ones(200), series=((0, 9),))
     classifier = METHODS[name]().suited_to(batch).fit(batch, 0, 1)
     assert classifier.probabilities(VALUES[:500])[present].sum(axis=0) == pytest.approx(1)
     assert (classifier.decide(batch.values) == batch.labels).mean() > 0.9

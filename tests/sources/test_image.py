@@ -195,3 +195,32 @@ def test_a_failed_read_is_an_error_and_never_nodata(tmp_path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match=r"a\.tif cannot be"):
         whole(path)
+
+
+def test_untagged_fill_goes_before_bands_are_picked_mosaicked_or_resampled(tmp_path):
+    collared = VALUES.copy()
+    collared[..., :10] = 0
+    path = write(tmp_path / "tiles" / "a.tif", collared, ("blue", "green", "red", "nir"))
+    assert np.isnan(whole(path, use="red")).sum() == 400
+    write(tmp_path / "tiles" / "b.tif", VALUES[..., :30], ("blue", "green", "red", "nir"))
+    assert (whole(tmp_path / "tiles") == VALUES).all()
+    coarse = Grid(CRS, moved(scale=4), 10, 15)
+    assert Image(path).open().read(coarse, coarse.window)[0, 0, 2] == pytest.approx(
+        VALUES[0, :4, 10:12].mean()
+    )
+
+
+def test_attributes_that_xarray_leaves_behind_are_not_trusted():
+    x, y = (TRANSFORM @ (np.arange(60) + 0.5, 0))[0], (TRANSFORM @ (0, np.arange(40) + 0.5))[1]
+    attributes = {"long_name": ("blue", "green", "red", "nir"), "scale_factor": 1e-4, "crs": CRS}
+    array = xarray.DataArray(VALUES, {"band": [1, 2, 3, 4], "y": y, "x": x}, attrs=attributes)
+    for data in (array.sel(band=[3, 2, 1]), (array * 1e-4).assign_attrs(attributes)):
+        assert whole(data, use="red")[0] == pytest.approx(VALUES[2] / 1e4)
+
+
+def test_the_glob_that_a_refusal_suggests_works(tmp_path):
+    for name in ("AOT", "B02", "B03", "SCL", "WVP"):
+        write(tmp_path / f"T33_{name}.tif", VALUES[0] * 0 + 4)
+    with pytest.raises(InputError) as refusal:
+        Image(tmp_path).open()
+    assert len(Image(str(refusal.value).split("'")[1]).open().channels) == 3

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from affine import Affine
 from helpers import CRS, TRANSFORM, box, frame, labelled_points, moved, truth, write
 
 from landloom import InputError, Labels
@@ -128,3 +129,32 @@ def test_one_of_several_layers_must_be_chosen(tmp_path):
     with pytest.raises(InputError, match="old, new"):
         painted(tmp_path / "l.gpkg")
     assert painted(Labels(f"{tmp_path / 'l.gpkg'}|layername=new", field="code")).max() == 2
+
+
+def test_a_legend_renames_by_code_only_when_the_codes_are_chosen():
+    labels, legend = (
+        frame([box(0, 0, 5, 5), box(9, 9, 12, 12)], id=[1, 2], name=["forêt", "eau"]),
+        {
+            1: "water",
+            2: "urban",
+        },
+    )
+    with pytest.raises(InputError, match="legend lacks: forêt, eau"):
+        painted(Labels(labels, legend=legend))
+    assert painted(Labels(labels, field="id", legend=legend))[10, 10] == 2
+    assert (
+        painted(Labels(labels.assign(name=["2", "Water"])[["name", "geometry"]], legend=legend))[10, 10] == 1
+    )
+
+
+def test_empty_columns_row_numbers_and_hierarchies(tmp_path):
+    (tmp_path / "l.csv").write_text("id,x,y,notes,kind\n1,500015,4999985,,1.1\n2,500035,4999985,,1.2\n")
+    with pytest.raises(InputError, match="no column of classes"):
+        painted(tmp_path / "l.csv")
+    assert painted(Labels(tmp_path / "l.csv", field="kind"))[1, :4].tolist() == [-1, 1, -1, 2]
+
+
+def test_a_grid_that_runs_past_the_antimeridian():
+    grid = Grid("EPSG:4326", Affine(0.1, 0, 179.5, 0, -0.1, -16), 10, 10)
+    labels = frame(shapely.points([179.75, -179.75], [-16.25, -16.25]), 4326, code=[1, 2])
+    assert Labels(labels).place(grid, Engine(1)).cells(grid.window).cols.tolist() == [2, 7]

@@ -56,7 +56,7 @@ def test_grouped_thousands(cells):
 
 @pytest.mark.parametrize(
     ("cells", "cause"),
-    [(["1,234", "5,678"], "decimal comma"), (["1.5", "n.d."], "'n.d.'"), (["1.5", "2,5"], "'2,5'")],
+    [(["1,234", "5,678"], "decimal mark"), (["1.5", "n.d."], "'n.d.'"), (["1.5", "2,5"], "'2,5'")],
 )
 def test_doubtful_numbers_are_refused_with_their_value(cells, cause):
     with pytest.raises(InputError, match=cause):
@@ -98,3 +98,18 @@ def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, text):
         assert len(read_table(path)) > 0
     except InputError as error:
         assert "fuzz.csv" in str(error)
+
+
+def test_qgis_styles_on_text_columns_and_with_unused_entries(tmp_path):
+    categories = (
+        '<category value="Water" label="Water" symbol="0"/><category value="" label="other" symbol="1"/>'
+    )
+    (tmp_path / "text.qml").write_text(
+        f"<qgis><renderer-v2><categories>{categories}</categories></renderer-v2></qgis>"
+    )
+    unused = "".join(f'<paletteEntry value="{n}" color="#000000" label="{n}"/>' for n in range(2, 65_536))
+    (tmp_path / "full.qml").write_text(
+        f'<qgis><paletteEntry value="1" color="#0000ff" label="Water"/>{unused}</qgis>'
+    )
+    for path in tmp_path.iterdir():
+        assert [entry.name for entry in read_legend(path)] == ["Water"]

@@ -92,7 +92,7 @@ def test_a_change_map_can_be_sampled_and_assessed(maps, tmp_path):
     landloom.sample(tmp_path / "c.tif", output=tmp_path / "p.gpkg", size=100)
     points = geopandas.read_file(tmp_path / "p.gpkg")
     pairs = zip(*(map(NAMES.get, values_at(path, points)) for path in maps), strict=True)
-    points["reference"] = [f"{old} (stable)" if old == new else f"{old}->{new}" for old, new in pairs]
+    points["reference"] = [f"{old}->{new}" for old, new in pairs]
     result = landloom.assess(tmp_path / "c.tif", points)
     assert result.overall_accuracy == pytest.approx(1)
     assert {entry.code: entry.area_ha for entry in result.classes}[2030] == pytest.approx(100)

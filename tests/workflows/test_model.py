@@ -32,7 +32,7 @@ def test_the_file_is_json_and_safetensors_and_survives_a_round_trip(scene, tmp_p
         (lambda m: m["features"].pop(), "features"),
         (lambda m: m["targets"][0]["classes"].pop(), "inconsistent"),
         (lambda m: m["targets"][0]["classes"][0].update(color="red;background:url(x)"), "color"),
-        (lambda m: m["targets"][0].update(crs="not WKT"), "crs"),
+        (lambda m: m["targets"][0]["grid"].update(crs="not WKT"), "crs"),
         (lambda m: m["recipe"]["inputs"][0]["files"].update(paths=["/vsimem/scene.tif"]), "not a local file"),
         (lambda m: m["method"].update(name="os.system"), "Unknown method"),
     ],

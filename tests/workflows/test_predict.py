@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import rasterio
+import xarray
 from affine import Affine
 from helpers import BANDS, QUICK, box, frame, imagery, labelled_points, moved, read, truth, write
 from scipy import ndimage
@@ -159,3 +160,19 @@ def test_scattered_tiles_give_a_small_file_and_true_areas(scene, tmp_path):
 def test_an_input_is_never_overwritten(scene):
     with pytest.raises(InputError, match="both an input and an output"):
         landloom.predict(scene.model, output=scene.image, overwrite=True)
+
+
+def test_masks_of_any_usual_kind_are_areas(scene, tmp_path, mapped):
+    inside = scene.classes == 20
+    for value, nodata in ((1, 255), (255, None), (7, 0)):
+        mask = write(tmp_path / "mask.tif", (inside * value).astype(np.uint8), nodata=nodata)
+        result = landloom.predict(scene.model, output=tmp_path / "map.tif", area=mask, overwrite=True)
+        assert ((read(tmp_path / "map.tif") != 255) == inside).all() and not any(
+            "unlike" in note for note in result.notes
+        )
+
+
+def test_a_bare_xarray_object(scene, mapped):
+    x, y = (moved() @ (np.arange(120) + 0.5, 0))[0], (moved() @ (0, np.arange(96) + 0.5))[1]
+    array = xarray.DataArray(scene.values, {"band": list(BANDS), "y": y, "x": x}, attrs={"crs": "EPSG:32633"})
+    assert (mapped(array) == read(scene.map)).all()

@@ -1,5 +1,7 @@
 """The public data sets, from their files as they are."""
 
+import shutil
+
 import numpy as np
 import pytest
 from helpers import read
@@ -45,6 +47,9 @@ def test_chiapas_clouds_stay_nodata(data, tmp_path):
     cloudy = folder / "LE70220492002106EDC00_stack.tif"
     path = mapped(tmp_path, cloudy, Labels(folder / "training_data_wgs84.geojson", field="id"))
     assert ((read(path) == 255) == np.isin(read(cloudy, 8), (2, 4))).all()
+    model = landloom.train(cloudy, folder / "training_data.tif", validation="none").model
+    landloom.predict(model, shutil.copy(cloudy, tmp_path / "renamed.tif"), output=path, overwrite=True)
+    assert (read(path) == 255).sum() == 4_141 + 12_663
 
 
 def test_slovenia_on_another_date(data, tmp_path):

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from affine import Affine
-from helpers import EQUAL_AREA, NAMES, box, frame, moved, points_at, values_at, write
+from helpers import EQUAL_AREA, NAMES, QUICK, box, frame, moved, points_at, values_at, write
 from scipy.spatial.distance import pdist
 from scipy.stats import chisquare
 
@@ -188,3 +188,45 @@ def test_areas_by_zone(maps, tmp_path):
     west, east = landloom.info(maps[0], zones=zones).zones
     assert (west.zone, west.area_ha) == ("west", pytest.approx(70 * 70 + 100))
     assert [entry.pixels for entry in east.classes] == [(MAPPED[50:, 50:] == code).sum() for code in NAMES]
+
+
+def test_a_sample_of_a_map_with_made_up_codes_takes_names_or_codes(scene, tmp_path):
+    labels = geopandas.read_file(scene.labels).drop(columns="code")
+    landloom.predict(landloom.train(scene.image, labels, **QUICK).model, output=tmp_path / "map.tif")
+    landloom.sample(tmp_path / "map.tif", output=tmp_path / "p.gpkg", size=30)
+    points = geopandas.read_file(tmp_path / "p.gpkg")
+    with pytest.raises(InputError, match="labelled yet"):
+        landloom.assess(tmp_path / "map.tif", points.assign(checked_by=["a", "b"] * 15))
+    mixed = [
+        ["crops", "forest", "water"][code - 1] if n % 2 else str(code)
+        for n, code in enumerate(points["stratum"])
+    ]
+    for reference in (points["stratum"], mixed):
+        assert landloom.assess(
+            tmp_path / "map.tif", points.assign(reference=reference)
+        ).overall_accuracy == pytest.approx(1)
+
+
+def test_strata_must_cover_the_ground_that_is_assessed(maps, tmp_path):
+    points = drawn(maps, tmp_path / "p.gpkg", size=200)[["reference", "geometry"]]
+    (tmp_path / "s.csv").write_text("stratum;ha\n10;1.040\n20;17.160\n30;7.800\n")
+    with pytest.raises(InputError, match="decimal mark or group"):
+        landloom.assess(maps[0], points, strata=tmp_path / "s.csv")
+    with pytest.raises(InputError, match=r"add up to 260\.0 ha, but 26,000\.0"):
+        landloom.assess(maps[0], points, strata=pd.DataFrame({"stratum": [10, 20, 30], "ha": [10, 172, 78]}))
+
+
+def test_a_table_keeps_its_design_and_its_sides(maps, tmp_path):
+    points = drawn(maps, tmp_path / "p.gpkg", size=200)
+    table = pd.DataFrame(points.drop(columns="geometry")).assign(map=points["stratum"])
+    assert landloom.assess(table).overall_accuracy_se == landloom.assess(maps[0], points).overall_accuracy_se
+    result = landloom.assess(pd.DataFrame({"class": list("aaab"), "pred": list("aabb")}), design="random")
+    assert (result.confusion, result.overall_accuracy_se) == ([[2, 0], [1, 1]], pytest.approx(0.25))
+
+
+def test_a_class_that_is_ignored_in_the_reference_still_counts_on_the_map(maps):
+    for legend in (None, NAMES):
+        assert (
+            landloom.assess(maps[0], Labels(maps[1], legend=legend, ignore=10)).samples
+            == (VALID & (TRUE != 10)).sum()
+        )

@@ -5,6 +5,7 @@ classes they reduce to those of Olofsson et al. (2014). A simple random sample i
 """
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from landloom.assessment.confusion import Accuracy, crosstab, score
 from landloom.core.arrays import Array
 from landloom.core.intervals import Z95
 from landloom.core.legend import Legend
+
+
+class Sampling(NamedTuple):
+    """What the user says of how a reference was drawn."""
+
+    design: str | None
+    strata: Any
+    resolution: float | None
 
 
 @dataclass(frozen=True)

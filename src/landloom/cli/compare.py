@@ -11,12 +11,15 @@ EXAMPLE = "landloom compare --image scene.tif --labels polygons.gpkg --method fo
 
 def command(
     image: options.Images = None,
+    series: options.Series = None,
     bands: options.Bands = None,
     use: options.Use = None,
     scale: options.Scale = None,
     offset: options.Offset = None,
     nodata: options.Nodata = None,
     crs: options.Crs = None,
+    dates: options.Dates = None,
+    season_start: options.SeasonStart = None,
     labels: options.Labels = None,
     field: options.Field = None,
     legend: options.Legend = None,
@@ -43,7 +46,18 @@ def command(
 ) -> None:
     """Validate several methods or feature sets on the same folds."""
     result = landloom.compare(
-        options.images(image, bands=bands, use=use, scale=scale, offset=offset, nodata=nodata, crs=crs),
+        options.sources(
+            image,
+            series,
+            dates=dates,
+            season_start=season_start,
+            bands=bands,
+            use=use,
+            scale=scale,
+            offset=offset,
+            nodata=nodata,
+            crs=crs,
+        ),
         options.labels(labels, field, legend, ignore, crs),
         methods=",".join(method or ["auto"]),
         feature_sets=features,

@@ -11,12 +11,15 @@ EXAMPLE = "landloom features --image scene.tif --features ndvi,glcm --set glcm.w
 def command(
     output: Annotated[Path, Option("--output", "-o", metavar="TIF", help="The stack to write.")],
     image: options.Images = None,
+    series: options.Series = None,
     bands: options.Bands = None,
     use: options.Use = None,
     scale: options.Scale = None,
     offset: options.Offset = None,
     nodata: options.Nodata = None,
     crs: options.Crs = None,
+    dates: options.Dates = None,
+    season_start: options.SeasonStart = None,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
@@ -32,7 +35,18 @@ def command(
     from landloom.workflows.features import features as write_features
 
     result = write_features(
-        options.images(image, bands=bands, use=use, scale=scale, offset=offset, nodata=nodata, crs=crs),
+        options.sources(
+            image,
+            series,
+            dates=dates,
+            season_start=season_start,
+            bands=bands,
+            use=use,
+            scale=scale,
+            offset=offset,
+            nodata=nodata,
+            crs=crs,
+        ),
         output=output,
         features=features,
         settings=options.settings(settings),

@@ -11,12 +11,14 @@ EXAMPLE = "landloom info map.tif --zones districts.gpkg"
 
 
 def command(
-    path: Annotated[str, Argument(help="Imagery, labels, a legend, a model or a map.")],
+    path: Annotated[str, Argument(help="Imagery, a series, labels, a legend, a model or a map.")],
     bands: options.Bands = None,
     scale: options.Scale = None,
     offset: options.Offset = None,
     nodata: options.Nodata = None,
     crs: options.Crs = None,
+    dates: options.Dates = None,
+    season_start: options.SeasonStart = None,
     field: options.Field = None,
     legend: options.Legend = None,
     ignore: options.Ignore = None,
@@ -30,8 +32,20 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Show what landloom sees in any input, model or map."""
-    if bands or scale or offset or nodata:
-        (subject,) = options.images([path], bands=bands, scale=scale, offset=offset, nodata=nodata, crs=crs)
+    if bands or scale or offset or nodata or dates or season_start:
+        from landloom.workflows.info_series import is_series
+
+        kinds = (None, [path]) if dates or season_start or is_series(path) else ([path], None)
+        (subject,) = options.sources(
+            *kinds,
+            bands=bands,
+            scale=scale,
+            offset=offset,
+            nodata=nodata,
+            crs=crs,
+            dates=dates,
+            season_start=season_start,
+        )
     else:
         subject = options.labels(path, field, legend, ignore, crs)
     result = landloom.info(
@@ -43,7 +57,10 @@ def command(
         overwrite=overwrite,
     )
     printing.emit(
-        result, as_json, {"map": _map, "image": _image, "model": _model}.get(result.kind, _table), table
+        result,
+        as_json,
+        {"map": _map, "image": _image, "model": _model, "series": _series}.get(result.kind, _table),
+        table,
     )
 
 
@@ -81,13 +98,45 @@ def _image(result: Any) -> None:
     printing.table(("band", "read as", "type", "scale", "offset", "2%", "median", "98%"), rows, 3)
 
 
-def _model(result: Any) -> None:
+def _series(result: Any) -> None:
+    size = (
+        f"{result.samples:,} samples"
+        if result.samples
+        else f"{result.width:,} x {result.height:,} cells of {distance(result.resolution_m)}"
+    )
+    printing.say(f"Series: {size}, put on {result.calendar}")
+    if result.extent:
+        printing.say(f"Extent: {result.extent}")
     printing.say(
-        f"Model: {result.fitted} on {len(result.features)} features of {result.samples:,} samples, at"
-        f" {distance(result.resolution_m)}"
+        f"Masks: {listing(result.masks) or 'none'}; {percent(result.cloud_cover)} of the observations are"
+        " cloud or nodata"
+    )
+    printing.table(
+        ("band", "read as", "2%", "median", "98%"),
+        (
+            (b["name"], b["role"], *(f"{b[key]:.5g}" for key in ("low", "median", "high")))
+            for b in result.bands
+        ),
+        2,
+    )
+    if result.dates:
+        printing.table(
+            ("date", "cloud or nodata"),
+            ((entry["date"], percent(entry["cloud_cover"], 0)) for entry in result.dates),
+        )
+    _classes(result)
+
+
+def _model(result: Any) -> None:
+    origin = f"at {distance(result.resolution_m)}" if result.resolution_m else "from a table"
+    printing.say(
+        f"Model: {result.fitted} on {len(result.features)} features of {result.samples:,} samples, {origin}"
     )
     for name, bands in result.sources.items():
-        printing.say(f"Source {name}: {listing(bands, 20)}")
+        printing.say(
+            f"Source {name}: {listing(bands, 20)}"
+            + (f"; {result.calendars[name]}" if name in result.calendars else "")
+        )
     printing.say(
         f"Validation ({result.validation['scheme']}): {percent(result.validation['overall_accuracy'])}."
         f" {result.validation['statement']}"

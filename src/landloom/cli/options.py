@@ -19,6 +19,20 @@ Images = Annotated[
         help="A raster, or a folder or quoted glob of band files or tiles. Repeatable.",
     ),
 ]
+Series = Annotated[
+    _Repeated,
+    Option(
+        "--series",
+        metavar="[NAME=]PATH",
+        help="Dated rasters, a stack, NetCDF or Zarr; or a table of series. Repeatable.",
+    ),
+]
+Dates = Annotated[
+    _Repeated, Option("--dates", metavar="[NAME=]FROM/TO", help="The period of a series to use.")
+]
+SeasonStart = Annotated[
+    _Repeated, Option("--season-start", metavar="[NAME=]MM-DD", help="Where a series' year begins.")
+]
 Bands = Annotated[
     _Repeated,
     Option(
@@ -67,7 +81,12 @@ Resolution = Annotated[float | None, Option("--resolution", metavar="M", help="T
 Features = Annotated[
     str | None,
     Option(
-        "--features", metavar="LIST", help="bands, indices, neo, single indices (ndvi), context, shape, glcm."
+        "--features",
+        metavar="LIST",
+        help=(
+            "bands, indices, neo, single indices (ndvi), context, shape, glcm, position, differences,"
+            " seasons."
+        ),
     ),
 ]
 Settings = Annotated[
@@ -117,27 +136,27 @@ def _by_name(option: str, given: _Repeated) -> dict[str | None, str]:
     return values
 
 
-def images(paths: _Repeated, **options: _Repeated) -> list[Any]:
-    """An option with no NAME= goes to the images that have no name or, if all have one, to all."""
-    sources = [(None, text) if Path(text).exists() else _split(text) for text in paths or ()]
-    names = [name for name, _ in sources]
-    values = {option: _by_name(option, given) for option, given in options.items()}
+def sources(images: _Repeated, series: _Repeated, **options: _Repeated) -> list[Any]:
+    """An option with no NAME= goes to the sources that have no name or, if all have one, to all."""
+    values = {option: _by_name(option.replace("_", "-"), given) for option, given in options.items()}
+    found: list[tuple[str, str | None, str, dict[str, str | None]]] = [
+        (kind, *((None, text) if Path(text).exists() else _split(text)), {})
+        for kind, paths in (("Image", images), ("Series", series))
+        for text in paths or ()
+    ]
     for option, given in values.items():
+        takers = [entry for entry in found if entry[0] == "Series" or option not in ("dates", "season_start")]
+        names = [name for _, name, _, _ in takers]
         known = [*names, *([None] if names else []), *((None, *_OTHER_INPUTS) if option == "crs" else ())]
         if strange := given.keys() - set(known):
             raise InputError(
-                f"--{option} describes {listing(name or 'an image' for name in strange)}, but there is no"
-                " such --image."
+                f"--{option.replace('_', '-')} describes {listing(name or 'a source' for name in strange)},"
+                " but there is none that it fits."
             )
-
-    def value(option: str, name: str | None) -> str | None:
-        is_shared = name is None or None not in names or option == "crs"
-        return values[option].get(name) or (values[option].get(None) if is_shared else None)
-
-    return [
-        landloom.Image(path, name, **{option: value(option, name) for option in values})
-        for name, path in sources
-    ]
+        for _, name, _, own in takers:
+            is_shared = name is None or None not in names or option == "crs"
+            own[option] = given.get(name) or (given.get(None) if is_shared else None)
+    return [getattr(landloom, kind)(path, name, **own) for kind, name, path, own in found]
 
 
 def labels(

@@ -12,13 +12,19 @@ EXAMPLE = "landloom predict model.loom --image scene.tif -o map.tif --min-area 0
 
 def command(
     model: Annotated[Path, Argument(help="A .loom file.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="MAP", help="A .tif, or a .gpkg for polygons.")],
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="MAP", help="A .tif, a .gpkg for polygons, or a .csv for a table."),
+    ],
     image: options.Images = None,
+    series: options.Series = None,
     bands: options.Bands = None,
     scale: options.Scale = None,
     offset: options.Offset = None,
     nodata: options.Nodata = None,
     crs: options.Crs = None,
+    dates: options.Dates = None,
+    season_start: options.SeasonStart = None,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
@@ -45,10 +51,20 @@ def command(
     quiet: options.Quiet = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Make a map. With no --image, of the files that the model was trained on."""
+    """Make a map. With no sources, of the files that the model was trained on."""
     result = landloom.predict(
         model,
-        options.images(image, bands=bands, scale=scale, offset=offset, nodata=nodata, crs=crs),
+        options.sources(
+            image,
+            series,
+            dates=dates,
+            season_start=season_start,
+            bands=bands,
+            scale=scale,
+            offset=offset,
+            nodata=nodata,
+            crs=crs,
+        ),
         output=output,
         probabilities=probabilities,
         confidence=confidence,
@@ -69,5 +85,10 @@ def command(
 
 
 def _show(result: Any) -> None:
+    if hasattr(result, "samples"):
+        printing.table(
+            ("code", "class", "samples"), ((c.code, c.name, f"{c.samples:,}") for c in result.classes), 2
+        )
+        return
     printing.say(f"Mapped {result.width:,} x {result.height:,} cells of {distance(result.resolution_m)}.")
     printing.areas(result)

@@ -12,12 +12,15 @@ EXAMPLE = "landloom train --image scene.tif --labels polygons.gpkg -o model.loom
 def command(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The .loom file to write.")],
     image: options.Images = None,
+    series: options.Series = None,
     bands: options.Bands = None,
     use: options.Use = None,
     scale: options.Scale = None,
     offset: options.Offset = None,
     nodata: options.Nodata = None,
     crs: options.Crs = None,
+    dates: options.Dates = None,
+    season_start: options.SeasonStart = None,
     labels: options.Labels = None,
     field: options.Field = None,
     legend: options.Legend = None,
@@ -25,7 +28,9 @@ def command(
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
-    method: Annotated[str, Option(metavar="NAME", help="auto, xgboost, forest or extratrees.")] = "auto",
+    method: Annotated[
+        str, Option(metavar="NAME", help="auto, xgboost, forest, extratrees, kernel, muse or stack.")
+    ] = "auto",
     features: options.Features = None,
     settings: options.Settings = None,
     validation: options.Validation = "matched",
@@ -39,7 +44,18 @@ def command(
 ) -> None:
     """Fit a model, and estimate how accurate its map will be."""
     result = landloom.train(
-        options.images(image, bands=bands, use=use, scale=scale, offset=offset, nodata=nodata, crs=crs),
+        options.sources(
+            image,
+            series,
+            dates=dates,
+            season_start=season_start,
+            bands=bands,
+            use=use,
+            scale=scale,
+            offset=offset,
+            nodata=nodata,
+            crs=crs,
+        ),
         options.labels(labels, field, legend, ignore, crs),
         output=output,
         method=method,

@@ -1,6 +1,6 @@
 """The three interfaces that carry everything: sources, features and methods."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Protocol, Self
 
@@ -23,6 +23,10 @@ class Source(Protocol):
     def bands(self) -> Sequence[Band]: ...
 
     @property
+    def steps(self) -> int:
+        """The layers that each band has: 1, or the length of a series."""
+
+    @property
     def grid(self) -> Grid:
         """The finest grid that the source has of its own."""
 
@@ -30,7 +34,7 @@ class Source(Protocol):
         """The parts of `grid` outside which the source has nothing."""
 
     def read(self, grid: Grid, window: Window) -> Array:
-        """(band, row, column) physical values as float32, with NaN where a value is not valid."""
+        """(band × step, row, column) physical values as float32, with NaN where a value is not valid."""
 
 
 class Layers(NamedTuple):
@@ -42,10 +46,12 @@ class Layers(NamedTuple):
     window: Window
     """Without the halo."""
     halo: int
+    locate: Callable[[], Array]
+    """(2, row, column) longitude and latitude of the window's own cells."""
 
     def with_halo(self, halo: int) -> "Layers":
         part = self.window.padded(halo).within(self.window.padded(self.halo))
-        return Layers(self.values[part], self.valid[part], self.window, halo)
+        return self._replace(values=self.values[part], valid=self.valid[part], halo=halo)
 
 
 class Feature(Protocol):
@@ -76,6 +82,8 @@ class Batch:
     """(sample, 2), in metres."""
     groups: Array | None = None
     """Samples of one group, such as a polygon, are not independent."""
+    series: tuple[tuple[int, int], ...] = ()
+    """For each series among the features: its first feature, and its number of steps."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -117,6 +125,11 @@ class Method(Settings):
     def view(self) -> Literal["pixel", "series", "patch", "dense patch", "objects"]:
         """What the method looks at."""
         return "pixel"
+
+    @classmethod
+    def setting_keys(cls, settings: Mapping[str, object]) -> list[str]:
+        """The settings that it takes, which may depend on those given."""
+        return list(cls.model_fields)
 
     def most_samples(self) -> int:
         """How many samples to draw from labels that offer more."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from landloom.core.arrays import Array
-from landloom.core.grid import Grid, Window
+from landloom.core.grid import WGS84, Grid, Window
 
 _MOST_SPACING_M = 4_000
 """Over this distance, map projections depart from a straight line by less than a metre."""
@@ -45,3 +45,9 @@ def cell_hectares(grid: Grid, window: Window) -> Array:
 
     rows, cols = (np.arange(*span) + 0.5 for span in window.ranges)
     return interpolate(grid, rows, cols, exact)
+
+
+def cell_degrees(grid: Grid, window: Window) -> Array:
+    """(2, row, column): the longitude and latitude of each cell's centre."""
+    rows, cols = (np.arange(*span) + 0.5 for span in window.ranges)
+    return interpolate(grid, rows, cols, lambda r, c: np.array(grid.to_world(r, c, WGS84)))

@@ -11,6 +11,7 @@ from landloom.core import colors
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
 from landloom.core.names import fold
+from landloom.core.progress import note
 
 NO_CLASS = -1
 """Inside landloom a class is its position in a legend, and this stands for nodata."""
@@ -70,19 +71,31 @@ class Legend:
     def subset(self, positions: Iterable[int]) -> "Legend":
         return replace(self, classes=tuple(self[position] for position in positions))
 
-    def look_up(self, own: "Legend", where: str) -> Array:
-        """The position here of each class that a file holds. This legend is the user's word on them."""
+    def look_up(self, own: "Legend", where: str, renames: bool = False) -> Array:
+        """The position here of each class that a file holds: by name if it has one, else by code.
+
+        With `renames`, a name that is not here gives way to this legend's name for its code.
+        """
         by_name = [self.by_name.get(fold(entry.name)) for entry in own]
         found = []
         for entry, position in zip(own, by_name, strict=True):
-            if position is None and own.own_codes and self.by_code.get(entry.code) not in by_name:
-                position = self.by_code.get(entry.code)
+            code = int(entry.name) if entry.name.isdecimal() else entry.code if own.own_codes else None
+            if position is None and code in self.by_code and self.own_codes:
+                here = self[self.by_code[code]].name
+                is_code = not (entry.name and here) or entry.name.isdecimal()
+                if is_code or (
+                    self.by_code[code] not in by_name
+                    and (renames or _misspelling(fold(entry.name), [fold(here)]))
+                ):
+                    position = self.by_code[code]
+                    if not is_code:
+                        note(f"{where}: class {code}, '{entry.name}', is called '{here}' as in the legend.")
             found.append(position)
         if missing := [entry.label for entry, position in zip(own, found, strict=True) if position is None]:
             raise InputError(
-                f"{where} holds classes that the legend lacks: {listing(missing)}. The legend has "
-                f"{listing(f'{entry.code} {entry.name}'.strip() for entry in self)}. "
-                "Add them to it, or leave them out with --ignore."
+                f"{where} holds classes that the legend lacks: {listing(missing)}. The legend has"
+                f" {listing(f'{entry.code} {entry.name}'.strip() for entry in self)}. Add them to it or leave"
+                " them out with --ignore; to match by code, give the code column as --field."
             )
         return np.array(found, np.int32)
 
@@ -122,7 +135,7 @@ def unite(
 def _counterpart(entry: LandClass, legend: Legend, united: Legend, files: str) -> int | None:
     if entry.name and (position := united.by_name.get(fold(entry.name))) is not None:
         return position
-    if entry.name.isdecimal() and united.own_codes:
+    if entry.name.isdecimal():
         # A column in which some rows give the code and others the name.
         return united.by_code.get(int(entry.name))
     if legend.own_codes and united.own_codes:

@@ -5,6 +5,7 @@ from landloom.core.errors import InputError
 CLASSES = 1_000
 MAP_CLASSES = 65_000
 BANDS = 2_048
+STEPS = 1_000
 FEATURES = 20_000
 GRID_CELLS = 200_000_000_000
 WINDOW_PX = 1_025

@@ -9,7 +9,7 @@ class Bands:
     halo = 0
 
     def __init__(self, spectrum: Spectrum) -> None:
-        self.names = [band.name for band in spectrum.bands]
+        self.names = spectrum.named([band.name for band in spectrum.bands])
 
     def compute(self, layers: Layers, out: Array) -> None:
         out[:] = layers.values

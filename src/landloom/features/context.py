@@ -11,10 +11,11 @@ from landloom.core.arrays import Array, compiled
 from landloom.core.interfaces import Layers
 from landloom.core.settings import Settings, Several
 from landloom.features.indices import Indices
-from landloom.features.profile import Spectrum
+from landloom.features.profile import Spectrum, by_band
 from landloom.features.windows import running_totals, window_sums
 
 WindowSizes = Annotated[Several[Annotated[int, Field(ge=2, le=limits.WINDOW_PX)]], Field(min_length=1)]
+_PARTS = 4
 _STEPS = 2**12
 _MOST_STEPS = 2**14
 
@@ -43,25 +44,36 @@ class Planes:
 
 
 class Context:
-    """For every band, and NDVI where the bands give it."""
+    """For every band, and NDVI where the bands give it. Of a series, for their means in each quarter."""
 
     def __init__(self, spectrum: Spectrum, settings: ContextSettings) -> None:
-        self._indices = Indices(spectrum, ["ndvi"])
-        extra = len(self._indices.names)
+        self._indices, self._steps = Indices(spectrum, ["ndvi"]), spectrum.steps
+        self._parts = np.array_split(np.arange(self._steps), min(self._steps, _PARTS))
+        extra = len(self._indices.planes)
         centres = [profile.median for profile in spectrum.profiles] + [0.0] * extra
         spans = [profile.span for profile in spectrum.profiles] + [2.0] * extra
-        self._planes = Planes(centres, spans, settings.windows)
+        each = len(self._parts)
+        self._planes = Planes(
+            np.repeat(centres, each).tolist(), np.repeat(spans, each).tolist(), settings.windows
+        )
         self.halo = self._planes.halo
         self.names = [
-            f"{plane}_{kind}{size}"
-            for plane in [band.name for band in spectrum.bands] + self._indices.names
+            f"{plane}{f'_part{part + 1}' if self._steps > 1 else ''}_{kind}{size}"
+            for plane in [band.name for band in spectrum.bands] + self._indices.planes
+            for part in range(len(self._parts))
             for size in settings.windows
             for kind in ("mean", "std")
         ]
 
     def compute(self, layers: Layers, out: Array) -> None:
-        planes = [*layers.values, *self._indices.of(layers)]
+        series = [*by_band(layers.values, self._steps), *by_band(self._indices.of(layers), self._steps)]
+        planes = [mean_of(steps[part[0] : part[-1] + 1]) for steps in series for part in self._parts]
         self._planes.moments(planes, layers.valid, out.reshape(len(planes), -1, 2, *out.shape[1:]))
+
+
+def mean_of(planes: Array) -> Array:
+    """Plane by plane: the order of NumPy's own sum depends on the planes' shape."""
+    return planes[0] if len(planes) == 1 else np.asarray(sum(planes)) / np.float32(len(planes))
 
 
 @compiled

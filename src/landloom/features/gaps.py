@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from landloom.core.arrays import Array
-from landloom.features.profile import Spectrum, full_scale
+from landloom.features.profile import Spectrum
 
 _RIDGE = 1e-4
 
@@ -77,12 +77,6 @@ class GapFiller:
 def enough_bands(gaps: Array, bands: int) -> Array:
     """A cell needs half its bands, and more than one alone: elevation under a cloud is not land cover."""
     return gaps <= (bands // 2 if bands > 2 else 0)
-
-
-def index_limit(values: Array) -> float:
-    """The size past which a vegetation index is a fault, such as a negative value in an unsigned file."""
-    typical = float(np.nanquantile(np.abs(values), 0.75))
-    return 2 * full_scale(typical)
 
 
 def shadows(values: Array, spectrum: Spectrum, threshold: float) -> Array:

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from landloom.core.arrays import Array
-from landloom.core.errors import InputError, listing
 from landloom.core.interfaces import Layers
-from landloom.features.profile import Spectrum
+from landloom.features.profile import Spectrum, by_band
 
 
 def _ratio(above: Array, below: Array) -> Array:
@@ -69,8 +68,9 @@ class Indices:
     halo = 0
 
     def __init__(self, spectrum: Spectrum, names: Sequence[str]) -> None:
-        self.names = possible(names, spectrum)
-        self._bands = {role: spectrum.roles[role] for name in self.names for role in NEEDS[name]}
+        self.planes, self._steps = possible(names, spectrum), spectrum.steps
+        self.names = spectrum.named(self.planes)
+        self._bands = {role: spectrum.roles[role] for name in self.planes for role in NEEDS[name]}
         self._unit = np.float32(spectrum.unit)
 
     def of(self, layers: Layers) -> Array:
@@ -81,17 +81,10 @@ class Indices:
 
     def compute(self, layers: Layers, out: Array) -> None:
         # In strips, so that the formulas' intermediate arrays stay in cache.
-        step = max(1, 2**16 // out.shape[2])
-        for top in range(0, out.shape[1], step):
-            rows = slice(top, top + step)
-            bands = {role: layers.values[band, rows] / self._unit for role, band in self._bands.items()}
-            for name, target in zip(self.names, out, strict=True):
-                target[rows] = FORMULAS[name](*(bands[role] for role in NEEDS[name]))
-
-
-def missing_bands(name: str, spectra: Sequence[Spectrum]) -> InputError:
-    has = listing((band.name for spectrum in spectra for band in spectrum.bands), 20)
-    needs = f"the bands {listing(NEEDS[name])}" if name in NEEDS else "bands such as red and nir"
-    return InputError(
-        f"The feature {name} needs {needs}, but the imagery has {has}. Name its bands with --bands."
-    )
+        height = max(1, 2**16 // (out.shape[2] * self._steps))
+        values, targets = by_band(layers.values, self._steps), by_band(out, self._steps)
+        for top in range(0, out.shape[1] if self.planes else 0, height):
+            rows = slice(top, top + height)
+            bands = {role: values[band, :, rows] / self._unit for role, band in self._bands.items()}
+            for name, target in zip(self.planes, targets, strict=True):
+                target[:, rows] = FORMULAS[name](*(bands[role] for role in NEEDS[name]))

@@ -8,8 +8,8 @@ import numpy as np
 from landloom.core.arrays import Array
 from landloom.core.interfaces import Band
 from landloom.core.settings import Settings
+from landloom.sources.ranges import full_scale
 
-INDEX_ROLES = ("ndvi", "evi", "ndwi")
 REFLECTIVE_ROLES = ("blue", "green", "red", "nir", "swir1", "swir2")
 
 
@@ -36,17 +36,22 @@ class Profile(Settings):
         return self.high - self.low or self.maximum - self.minimum or 1.0
 
 
-def full_scale(level: float) -> float:
-    """The stored value that stands for a reflectance or index of 1, judged from a typical high value."""
-    return next((unit for limit, unit in ((2, 1.0), (255, 255.0), (20_000, 1e4)) if level <= limit), 65535.0)
-
-
 @dataclass(frozen=True)
 class Spectrum:
     """One source's bands, as features see them."""
 
     bands: Sequence[Band]
     profiles: Sequence[Profile]
+    steps: int = 1
+    """More than one for a series, whose layers run through each band's steps in turn."""
+
+    def named(self, planes: Sequence[str]) -> list[str]:
+        """A name for each step of each plane."""
+        return (
+            list(planes)
+            if self.steps == 1
+            else [f"{plane}_{step:02}" for plane in planes for step in range(1, self.steps + 1)]
+        )
 
     @property
     def roles(self) -> dict[str, int]:
@@ -58,3 +63,8 @@ class Spectrum:
             p for band, p in zip(self.bands, self.profiles, strict=True) if band.role in REFLECTIVE_ROLES
         ]
         return full_scale(max(profile.bright for profile in reflective or self.profiles))
+
+
+def by_band(layers: Array, steps: int) -> Array:
+    """(layer, …) as a (band, step, …) view."""
+    return layers.reshape(len(layers) // steps, steps, *layers.shape[1:])

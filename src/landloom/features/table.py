@@ -3,17 +3,21 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from landloom.core.errors import unknown
+from landloom.core.errors import InputError, listing, unknown
 from landloom.core.interfaces import Feature
 from landloom.core.settings import Settings
 from landloom.features import indices
 from landloom.features.bands import Bands
 from landloom.features.context import Context, ContextSettings
+from landloom.features.position import Position
 from landloom.features.profile import Spectrum
 from landloom.features.shape import Shape, ShapeSettings
+from landloom.features.temporal import Differences, Seasons
 from landloom.features.texture import Texture, TextureSettings
 
 USUAL = ("bands", "indices", "context", "shape")
+"""Among them are all the default features that have settings."""
+_FOR_SERIES = ("bands", "ndvi", "ndwi", "brightness", "differences", "seasons")
 _MOST_BANDS_FOR_CONTEXT = 16
 """Embeddings and hyperspectral images have more, and embeddings hold their context already."""
 _COARSEST_FOR_SHAPE_M = 5
@@ -23,27 +27,52 @@ _COARSEST_FOR_SHAPE_M = 5
 class Kind(NamedTuple):
     build: Callable[[Spectrum, Any], Feature]
     settings: type[Settings] = Settings
+    needs: str = ""
+    """`image` or `series`, if it is only for that."""
+    per_step: bool = False
+    """Of a series, it gives series of the same length."""
 
 
 def _index(*names: str) -> Kind:
-    return Kind(lambda spectrum, _: indices.Indices(spectrum, names))
+    return Kind(lambda spectrum, _: indices.Indices(spectrum, names), per_step=True)
 
 
 FEATURES: dict[str, Kind] = {
-    "bands": Kind(lambda spectrum, _: Bands(spectrum)),
+    "bands": Kind(lambda spectrum, _: Bands(spectrum), per_step=True),
     "indices": _index(*indices.USUAL),
     "context": Kind(Context, ContextSettings),
-    "shape": Kind(Shape, ShapeSettings),
-    "glcm": Kind(Texture, TextureSettings),
+    "shape": Kind(Shape, ShapeSettings, "image"),
+    "glcm": Kind(Texture, TextureSettings, "image"),
+    "differences": Kind(lambda spectrum, _: Differences(spectrum), needs="series"),
+    "seasons": Kind(lambda spectrum, _: Seasons(spectrum), needs="series"),
+    "position": Kind(lambda *_: Position()),
     "neo": _index(*indices.NEO_CHANNELS),
     **{name: _index(name) for name in indices.FORMULAS},
 }
 
 
-def defaults(spectrum: Spectrum, cell_m: float) -> Sequence[str]:
-    if len(spectrum.bands) > _MOST_BANDS_FOR_CONTEXT:
-        return USUAL[:2]
+def defaults(spectrum: Spectrum, cell_m: float | None) -> Sequence[str]:
+    """A table has no cell size, and no context."""
+    if cell_m is None or len(spectrum.bands) > _MOST_BANDS_FOR_CONTEXT:
+        return _FOR_SERIES if spectrum.steps > 1 else USUAL[:2]
+    if spectrum.steps > 1:
+        return (*_FOR_SERIES, "context")
     return USUAL if cell_m < _COARSEST_FOR_SHAPE_M else USUAL[:3]
+
+
+def unavailable(name: str, spectra: Sequence[Spectrum]) -> InputError:
+    """Why no source gives this feature."""
+    if (needs := FEATURES[name].needs) and not any(_suits(name, spectrum) for spectrum in spectra):
+        return InputError(f"The feature {name} is for --{needs} sources, and there is none.")
+    has = listing((band.name for spectrum in spectra for band in spectrum.bands), 20)
+    wanted = f"the bands {listing(indices.NEEDS[name])}" if name in indices.NEEDS else "other bands"
+    return InputError(
+        f"The feature {name} needs {wanted}, but the imagery has {has}. Name its bands with --bands."
+    )
+
+
+def _suits(name: str, spectrum: Spectrum) -> bool:
+    return FEATURES[name].needs in ("", "series" if spectrum.steps > 1 else "image")
 
 
 def check_names(names: Sequence[str]) -> None:
@@ -67,5 +96,6 @@ def build(chosen: Mapping[str, Mapping[str, Any]], spectrum: Spectrum) -> dict[s
     built = {
         name: FEATURES[name].build(spectrum, FEATURES[name].settings(**settings))
         for name, settings in chosen.items()
+        if _suits(name, spectrum)
     }
     return {name: feature for name, feature in built.items() if feature.names}

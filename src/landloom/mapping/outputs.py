@@ -71,10 +71,12 @@ class Outputs:
                 target.with_name(target.name + ending).unlink(missing_ok=True)
             for file in folder.iterdir():
                 destination = target.with_name(file.name)
-                # A sidecar with a name of its own, such as a style, may be the user's work.
-                is_ours = file.name.startswith(target.name) or self._overwrite or not destination.exists()
-                if file.is_file() and is_ours:
+                if file.is_file() and not _is_users_style(destination):
                     file.replace(destination)
+
+
+def _is_users_style(path: Path) -> bool:
+    return path.suffix == ".qml" and path.is_file() and b'generator="landloom"' not in path.read_bytes()
 
 
 def scratch_beside(staged: Path) -> Path:

@@ -9,7 +9,7 @@ from landloom.core.legend import Legend
 
 def polygon_style(legend: Legend, path: Path) -> None:
     """Fill each polygon with its class's colour."""
-    style = Element("qgis", version="3.22.0", styleCategories="Symbology")
+    style = Element("qgis", version="3.22.0", generator="landloom", styleCategories="Symbology")
     renderer = SubElement(style, "renderer-v2", type="categorizedSymbol", attr="code")
     categories, symbols = SubElement(renderer, "categories"), SubElement(renderer, "symbols")
     for number, entry in enumerate(legend):
@@ -29,13 +29,29 @@ def polygon_style(legend: Legend, path: Path) -> None:
     ElementTree(style).write(path, encoding="utf-8")
 
 
+def raster_style(legend: Legend, path: Path) -> None:
+    """List the classes alone, where QGIS would list every entry of the colour table."""
+    style = Element("qgis", version="3.22.0", generator="landloom")
+    renderer = SubElement(SubElement(style, "pipe"), "rasterrenderer", type="paletted", band="1", opacity="1")
+    palette = SubElement(renderer, "colorPalette")
+    for entry in legend:
+        SubElement(
+            palette, "paletteEntry", value=str(entry.code), color=entry.color, alpha="255", label=entry.label
+        )
+    ElementTree(style).write(path, encoding="utf-8")
+
+
 def labelling_style(legend: Legend, field: str, path: Path) -> None:
     """Offer the classes in a drop-down list for the field that is to be filled in."""
-    style = Element("qgis", version="3.22.0", styleCategories="Fields|Forms")
+    style = Element("qgis", version="3.22.0", generator="landloom", styleCategories="Fields|Forms")
     column = SubElement(SubElement(style, "fieldConfiguration"), "field", name=field)
     config = SubElement(SubElement(column, "editWidget", type="ValueMap"), "config")
     choices = SubElement(SubElement(config, "Option", type="Map"), "Option", type="List", name="map")
-    for entry in legend:
-        choice = SubElement(choices, "Option", type="Map")
-        SubElement(choice, "Option", type="QString", name=entry.label, value=entry.label)
+    names = [entry.label for entry in legend]
+    if all(" → " in name for name in names):
+        # The truth may be a transition that the map never shows.
+        ends = list(dict.fromkeys(end for name in names for end in name.split(" → ")))
+        names = [f"{before} → {after}" for before in ends for after in ends]
+    for name in names:
+        SubElement(SubElement(choices, "Option", type="Map"), "Option", type="QString", name=name, value=name)
     ElementTree(style).write(path, encoding="utf-8")

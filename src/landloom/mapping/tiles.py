@@ -13,11 +13,14 @@ from landloom.core.grid import Grid, Window
 from landloom.core.progress import track
 
 TILE = 512
+_TILE_VALUES = 2**25
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def tiles(grid: Grid, *coverages: Iterable[Window], size: int = TILE) -> list[Window]:
+def tiles(
+    grid: Grid, *coverages: Iterable[Window], size: int = TILE, width: int | None = None
+) -> list[Window]:
     """The tiles, row by row, that every coverage touches, each cut down to where all of them may be.
 
     Ground between scattered footprints costs nothing.
@@ -28,20 +31,24 @@ def tiles(grid: Grid, *coverages: Iterable[Window], size: int = TILE) -> list[Wi
         limits.GRID_CELLS,
         "Use a smaller area or a coarser --resolution.",
     )
-    first, *others = (_by_tile(coverage, grid, size) for coverage in coverages or ([grid.window],))
+    first, *others = (
+        _by_tile(coverage, grid, size, width or size) for coverage in coverages or ([grid.window],)
+    )
     for other in others:
         shared = ((place, first[place].overlap(other[place])) for place in first.keys() & other.keys())
         first = {place: part for place, part in shared if part}
     return [first[place] for place in sorted(first)]
 
 
-def _by_tile(footprints: Iterable[Window], grid: Grid, size: int) -> dict[tuple[int, int], Window]:
+def _by_tile(
+    footprints: Iterable[Window], grid: Grid, height: int, width: int
+) -> dict[tuple[int, int], Window]:
     parts: dict[tuple[int, int], list[Window]] = {}
     for footprint in filter(None, (footprint.overlap(grid.window) for footprint in footprints)):
         (top, bottom), (left, right) = footprint.ranges
-        for row in range(top - top % size, bottom, size):
-            for col in range(left - left % size, right, size):
-                if part := footprint.overlap(Window(row, col, size, size)):
+        for row in range(top - top % height, bottom, height):
+            for col in range(left - left % width, right, width):
+                if part := footprint.overlap(Window(row, col, height, width)):
                     parts.setdefault((row, col), []).append(part)
     return {place: found[0] if len(found) == 1 else Window.enclosing(found) for place, found in parts.items()}
 
@@ -62,9 +69,19 @@ class Engine:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         return cls(workers or cores, tile_size)
 
-    def tiles(self, grid: Grid, *coverages: Iterable[Window], layers: int = 1) -> list[Window]:
-        """Tiles of the user's size, else of one that keeps a tile of that many layers near 100 MB."""
-        size = self.tile_size or next((size for size in (TILE, 256, 128) if size**2 * layers <= 2**25), 64)
+    def tiles(
+        self, grid: Grid, *coverages: Iterable[Window], layers: int = 1, strip_halo: int | None = None
+    ) -> list[Window]:
+        """Tiles of the user's size, else of one that keeps a tile of that many layers near 100 MB.
+
+        With `strip_halo`, whole rows instead, unless that halo would be most of the work.
+        """
+        if self.tile_size:
+            return tiles(grid, *coverages, size=self.tile_size)
+        size = next((size for size in (TILE, 256, 128) if size**2 * layers <= _TILE_VALUES), 64)
+        rows = _TILE_VALUES // (layers * grid.width)
+        if size < TILE and strip_halo is not None and rows > strip_halo:
+            return tiles(grid, *coverages, size=rows, width=grid.width)
         return tiles(grid, *coverages, size=size)
 
     def run(self, work: Callable[[Job], Result], jobs: Sequence[Job], label: str = "") -> Iterator[Result]:

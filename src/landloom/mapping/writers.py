@@ -16,6 +16,7 @@ from landloom.core.legend import Legend
 from landloom.core.version import __version__
 from landloom.mapping.canvas import Canvas
 from landloom.mapping.outputs import RASTER, scratch_beside
+from landloom.mapping.styles import raster_style
 from landloom.mapping.tiles import Engine
 
 MAP_SUFFIXES = (*RASTER, ".gpkg")
@@ -63,6 +64,7 @@ class MapWriter:
         described = {**_SOFTWARE, **tags, LEGEND_TAG: json.dumps(asdict(self.legend))}
         self.canvas.finish(self._output, engine, Resampling.mode, ["class"], described)
         _write_class_names(self._output, self.legend)
+        raster_style(self.legend, self._output.with_suffix(".qml"))
 
 
 def _storage(codes: Array) -> tuple[str, int]:
@@ -76,7 +78,7 @@ def _storage(codes: Array) -> tuple[str, int]:
 
 
 def _write_class_names(output: Path, legend: Legend) -> None:
-    """GDAL, and so QGIS, looks for the names of a GeoTIFF's classes only in this sidecar."""
+    """GDAL looks for the names of a GeoTIFF's classes only in this sidecar."""
     if not legend.named or legend.codes.min() < 0 or legend.codes.max() >= _MOST_CATEGORY_NAMES:
         return
     document = ElementTree.Element("PAMDataset")

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from landloom.core.interfaces import Batch, Method
+from landloom.methods.kernel import Kernel
 from landloom.methods.trees.boosting import Boosting
 from landloom.methods.trees.forests import ExtraTrees
 
@@ -26,6 +27,10 @@ class Auto(Method):
 
     def suited_to(self, batch: Batch) -> Method:
         given = self.model_dump(exclude_unset=True, exclude_none=True)
+        if batch.series:
+            return Kernel().changed(
+                **{name: given[name] for name in given.keys() & Kernel.model_fields.keys()}
+            )
         if (places := _places(batch)) < _PLACES_FOR_BOOSTING:
             # Patches hold chance differences that a wide choice of features would find.
             share = 0.3 if 2 * places > len(batch) else None

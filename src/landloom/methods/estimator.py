@@ -1,7 +1,7 @@
 """The methods and the folds under scikit-learn's protocols, for use on plain arrays."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -19,32 +19,22 @@ from landloom.methods.table import method_named
 _CHUNK = 2**16
 
 
-class TreeClassifier(ClassifierMixin, BaseEstimator):
-    """`auto`, `xgboost`, `forest` or `extratrees`, predicted by landloom's compiled evaluator.
+class _Estimator(ClassifierMixin, BaseEstimator):
+    random_state: int
+    n_jobs: int | None
 
-    >>> forest = TreeClassifier("forest", {"trees": 10}).fit([[0], [1], [8], [9]], list("aabb"))
-    >>> forest.predict([[9]]).tolist()
-    ['b']
-    """
-
-    def __init__(
-        self,
-        method: str = "auto",
-        settings: Mapping[str, Any] | None = None,
-        random_state: int = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.method, self.settings, self.random_state, self.n_jobs = method, settings, random_state, n_jobs
-
-    def fit(self, X: Any, y: Any) -> "TreeClassifier":
+    def _fit(self, X: Any, y: Any, name: str, settings: Mapping[str, Any] | None, channels: int = 0) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
-        kind = method_named(self.method)
-        for key in (self.settings or {}).keys() - kind.model_fields.keys():
-            raise unknown("setting", key, kind.model_fields)
+        kind, settings = method_named(name), settings or {}
+        for key in settings.keys() - set(kind.setting_keys(settings)):
+            raise unknown("setting", key, kind.setting_keys(settings))
         self.classes_, labels = np.unique(y, return_inverse=True)
-        batch = Batch(X, labels, len(self.classes_), np.ones(len(labels)))
-        method = kind.parse({"samples": max(len(batch), 10), **(self.settings or {})}).suited_to(batch)
+        steps = X.shape[1] // max(channels, 1)
+        series = tuple((channel * steps, steps) for channel in range(channels))
+        batch = Batch(X, labels, len(self.classes_), np.ones(len(labels)), series=series)
+        everything = {} if name == "kernel" else {"samples": max(len(batch), 10)}
+        method = kind.parse({**everything, **settings}).suited_to(batch)
         self.classifier_ = method.fit(batch, self.random_state, self._engine().workers)
         self.feature_importances_ = self.classifier_.importance
         return self
@@ -63,7 +53,62 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     def _chunks(self, X: Any) -> list[Array]:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float32, reset=False)
-        return [X[start : start + _CHUNK] for start in range(0, len(X), _CHUNK)]
+        return np.array_split(X, min(len(X), max(self._engine().workers, len(X) // _CHUNK)))
+
+
+class TreeClassifier(_Estimator):
+    """`auto`, `xgboost`, `forest` or `extratrees`, predicted by landloom's compiled evaluator.
+
+    >>> forest = TreeClassifier("forest", {"trees": 10}).fit([[0], [1], [8], [9]], list("aabb"))
+    >>> forest.predict([[9]]).tolist()
+    ['b']
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        settings: Mapping[str, Any] | None = None,
+        random_state: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method, self.settings, self.random_state, self.n_jobs = method, settings, random_state, n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        return self._fit(X, y, self.method, self.settings)
+
+
+class MuseClassifier(_Estimator):
+    """WEASEL+MUSE for (sample, band, step) series, or (sample, step) ones of a single band.
+
+    >>> rising, falling = np.arange(12), np.arange(12)[::-1]
+    >>> muse = MuseClassifier().fit([rising, rising + 1, falling, falling + 1], list("uudd"))
+    >>> muse.predict([falling + 0.5]).tolist()
+    ['d']
+    """
+
+    def __init__(
+        self, settings: Mapping[str, Any] | None = None, random_state: int = 0, n_jobs: int | None = None
+    ) -> None:
+        self.settings, self.random_state, self.n_jobs = settings, random_state, n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        shape: tuple[int, ...] = np.shape(X) if getattr(X, "ndim", None) == 3 or isinstance(X, list) else ()
+        self.bands_ = shape[1] if len(shape) == 3 else 1
+        return self._fit(self._flat(X), y, "muse", self.settings, self.bands_)
+
+    def _chunks(self, X: Any) -> list[Array]:
+        check_is_fitted(self)
+        return super()._chunks(self._flat(X))
+
+    def _flat(self, X: Any) -> Any:
+        X = np.asarray(X) if isinstance(X, list) else X
+        if getattr(X, "ndim", None) != 3:
+            return X
+        if X.shape[1] != self.bands_:
+            raise ValueError(
+                f"X has {X.shape[1]} bands, but {type(self).__name__} was fitted on {self.bands_}."
+            )
+        return np.reshape(X, (len(X), -1))
 
 
 class SpatialFolds(BaseCrossValidator):

@@ -3,6 +3,9 @@
 from landloom.core.errors import unknown
 from landloom.core.interfaces import Method
 from landloom.methods.auto import Auto
+from landloom.methods.kernel import Kernel
+from landloom.methods.muse.method import Muse
+from landloom.methods.stack import Stacking
 from landloom.methods.trees.boosting import Boosting
 from landloom.methods.trees.forests import ExtraTrees, Forest
 
@@ -11,6 +14,9 @@ METHODS: dict[str, type[Method]] = {
     "xgboost": Boosting,
     "forest": Forest,
     "extratrees": ExtraTrees,
+    "kernel": Kernel,
+    "muse": Muse,
+    "stack": Stacking,
 }
 
 

@@ -46,9 +46,10 @@ class _RasterArea(Area):
     def __init__(self, grid: Grid, source: Any, crs: Any) -> None:
         rasters = open_rasters(source, crs)
         first = rasters[0]
-        is_mask = first.bands[0].nodata is None and set(np.unique(first.glimpse(0))) <= {0, 1}
+        held = set(np.unique(first.glimpse(0)).tolist()) - {first.bands[0].nodata}
+        is_mask = first.bands[0].nodata != 0 and (held <= {0, 1} or held <= {0, 255})
         if is_mask:
-            note(f"{first.path} holds only 0 and 1 and states no nodata, so the area is where it is 1.")
+            note(f"{first.path} is read as a mask: the area is where it is neither 0 nor nodata.")
         self._mosaic = Mosaic(
             [Piece(r.grid, partial(_valid, r, 0 if is_mask else None)) for r in rasters], 1, "any"
         )
@@ -68,6 +69,10 @@ def _valid(raster: Raster, nodata: float | None, window: Window) -> Array:
 def open_area(source: Any, grid: Grid, crs: Any = None) -> Area:
     if source is None:
         return Area(grid)
+    if hasattr(source, "geom_type") and not hasattr(source, "crs"):
+        raise InputError(
+            "A bare geometry has no CRS. Give the area as geopandas.GeoSeries([geometry], crs=...)."
+        )
     area = _RasterArea(grid, source, crs) if is_raster(source) else _PolygonArea(grid, source, crs)
     if not area.footprints:
         raise disjoint(f"The area {describe(source)}", area.extent, "the raster", grid)

@@ -13,8 +13,7 @@ from landloom.sources.raster import Raster, StoredBand, crs_of
 _PLANES = (("y", "x"), ("latitude", "longitude"), ("lat", "lon"))
 
 
-def from_xarray(data: Any, crs: Any) -> Raster:
-    path = "the xarray object"
+def from_xarray(data: Any, crs: Any, path: str = "the xarray object") -> Raster:
     plane = next((dims for dims in _PLANES if set(dims) <= set(data.dims) & set(data.coords)), None)
     if plane is None:
         raise InputError(f"{path} has no y and x (or latitude and longitude) coordinates to place it by.")
@@ -29,28 +28,45 @@ def from_xarray(data: Any, crs: Any) -> Raster:
             raise InputError(
                 f"{path} has the dimensions {variable.dims}. An image has at most one beside y and x."
             )
-        layer = (
-            variable.rename({others[0]: "layer"}) if others else variable.expand_dims("layer")
-        ).transpose("layer", *plane)
-        attrs = variable.attrs
-        stated = (
-            (layer["layer"].to_numpy(), np.atleast_1d(attrs.get("long_name", [])))
+        # Only by indexing, so that arrays on disk stay there.
+        own = (
+            [variable.isel({others[0]: n}) for n in range(variable.sizes[others[0]])]
             if others
-            else ([variable.name],)
+            else [variable]
         )
-        names = next((n for n in stated if len(n) == len(layer) and isinstance(n[0], str)), [""] * len(layer))
-        facts = (
-            attrs.get("nodata", attrs.get("_FillValue")),
-            attrs.get("scale_factor", 1.0),
-            attrs.get("add_offset", 0.0),
+        attrs = variable.attrs
+        names = (
+            _band_names(variable, others[0])
+            if others
+            else [variable.name if isinstance(variable.name, str) else ""]
         )
-        bands += [StoredBand(str(name), str(layer.dtype), *facts) for name in names]
-        layers.append(layer.variable)
+        # Arithmetic and decoding give floats, and leave behind a scale that no longer applies.
+        scaling = (
+            (attrs.get("scale_factor", 1.0), attrs.get("add_offset", 0.0))
+            if variable.dtype.kind in "iu"
+            else (1.0, 0.0)
+        )
+        nodata = attrs.get("nodata", attrs.get("_FillValue"))
+        bands += [StoredBand(str(name), str(variable.dtype), nodata, *scaling) for name in names]
+        layers += [layer.variable.transpose(*plane) for layer in own]
     if not layers:
         raise InputError(f"{path} has no variable over {' and '.join(plane)}.")
     grid = _grid_of(data, plane, crs, path)
-    array = layers[0] if len(layers) == 1 else xarray.Variable.concat(layers, "layer")
-    return Raster(path, grid, tuple(bands), array=array)
+    return Raster(path, grid, tuple(bands), array=layers)
+
+
+def _band_names(variable: Any, dim: Any) -> list[str]:
+    """The coordinate's own, or rioxarray's `long_name`, which stays as it was when bands are picked."""
+    labels, described = (
+        variable[dim].to_numpy().tolist(),
+        np.atleast_1d(variable.attrs.get("long_name", [])).tolist(),
+    )
+    if all(isinstance(label, str) for label in labels):
+        return labels
+    is_numbered = dim in variable.coords and all(
+        isinstance(label, int) and 0 < label <= len(described) for label in labels
+    )
+    return [described[label - 1] if is_numbered else "" for label in labels]
 
 
 def _grid_of(data: Any, plane: tuple[str, str], crs: Any, path: str) -> Grid:

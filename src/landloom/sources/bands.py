@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from landloom.core.errors import InputError, listing
 from landloom.core.interfaces import Band
 from landloom.core.names import key, tidy
 from landloom.sources.masks import MASKS
@@ -128,3 +129,22 @@ def find(wanted: Band, bands: Sequence[Band]) -> int | None:
         if same_name and not (wanted.role and band.role):
             return position
     return None
+
+
+def find_all(wanted: Sequence[Band], bands: Sequence[Band], asker: str, where: str) -> list[int]:
+    found = [find(band, bands) for band in wanted]
+    if missing := [band.name for band, position in zip(wanted, found, strict=True) if position is None]:
+        advice = (
+            " Otherwise, train with --use on the bands that both have."
+            if asker.startswith("The model")
+            else ""
+        )
+        raise InputError(
+            f"{asker} the bands {listing(missing)}, but {where} has {listing((b.name for b in bands), 20)}. "
+            f"If they are there under other names, name its bands in order with --bands.{advice}"
+        )
+    if len(set(found)) < len(found):
+        raise InputError(
+            f"{asker} the bands {listing(b.name for b in wanted)}, of which two are the same band of {where}."
+        )
+    return [position for position in found if position is not None]

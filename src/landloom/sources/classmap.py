@@ -25,6 +25,10 @@ class ClassRaster:
 
     def __init__(self, source: Any, crs: Any = None) -> None:
         self.where = describe(source)
+        if self.where.lower().endswith((".gpkg", ".shp", ".geojson")):
+            raise InputError(
+                f"{self.where} holds polygons, and a class raster is needed here. Write the map as a .tif."
+            )
         self.rasters = open_rasters(source, crs)
         for raster in self.rasters:
             if len(raster.bands) != 1:
@@ -54,17 +58,30 @@ class ClassRaster:
             )
         return sorted(found)
 
+    def _stored_legend(self) -> Legend | None:
+        """What the tiles that landloom wrote say of their codes, if all are such."""
+        legends = [stored_legend(raster) for raster in self.rasters]
+        stored = [legend for legend in legends if legend is not None]
+        classes: dict[int, LandClass] = {}
+        for entry in (entry for legend in stored for entry in legend):
+            if fold((known := classes.setdefault(entry.code, entry)).name) != fold(entry.name):
+                raise InputError(
+                    f"The tiles of {self.where} have different legends: code {entry.code} is '{known.label}'"
+                    f" in one and '{entry.label}' in another."
+                )
+        return (
+            Legend.of(classes.values(), all(legend.own_codes for legend in stored))
+            if len(stored) == len(legends)
+            else None
+        )
+
     def classified(
         self, engine: Engine, grid: Grid | None = None, legend: Any = None, ignore: Collection[Any] = ()
     ) -> "ClassMap":
         """Name the codes that occur on `grid`, by the user's legend or else by the raster's own."""
         grid = grid or self.grid
-        own = stored_legend(self.rasters[0])
-        if own is None or any(stored_legend(raster) != own for raster in self.rasters[1:]):
-            if own is not None and not own.own_codes:
-                raise InputError(
-                    f"The tiles of {self.where} have different legends, so a code may mean two classes."
-                )
+        own = self._stored_legend()
+        if own is None:
             codes = self.codes_in(grid, tiles(grid, self.mosaic.footprints(grid)), engine)
             own = Legend.of(describe_codes(self.rasters[0], codes))
         ignored = {fold(value) for value in ignore}

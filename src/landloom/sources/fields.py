@@ -36,7 +36,7 @@ def read_classes(
         name: cells
         for name in table
         if (name == chosen or not _NEVER_LABELS.fullmatch(key(name)))
-        and (cells := _cells(table[name])) is not None
+        and (cells := _cells(table[name], name == chosen)) is not None
     }
     chosen = chosen or _only_fit(columns, table, where)
     if chosen not in columns:
@@ -60,19 +60,35 @@ def read_classes(
     return legend, keys.map(legend.by_code).fillna(NO_CLASS).to_numpy(np.int32)
 
 
-def _cells(column: pd.Series) -> pd.Series | None:
+def holds_codes(table: pd.DataFrame, field: str | None) -> bool:
+    column = find_column(table, [field] if field else [])
+    return column is not None and (cells := _cells(table[column])) is not None and not _is_text(cells)
+
+
+def is_label_name(column: str) -> bool:
+    return _LABEL_NAME.fullmatch(key(column)) is not None
+
+
+def _cells(column: pd.Series, chosen: bool = False) -> pd.Series | None:
     """A column as whole numbers or as text with one spelling for each name, if it is either."""
-    if column.dtype.kind in "mM" or column.dropna().map(type).isin([list, dict, np.ndarray, bytes]).any():
+    filled = column.dropna()
+    if (
+        not len(filled)
+        or column.dtype.kind in "mM"
+        or isinstance(filled.iloc[0], list | dict | np.ndarray | bytes)
+    ):
         return None
     codes, distinct = pd.factorize(column)
     text = pd.Series([tidy(value) for value in distinct], dtype=object).replace("", None)
     if not text.count():
         return None
     numeric = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-    if numeric.count() == text.count():
-        if (numeric.dropna() % 1 != 0).any() or numeric.abs().max() >= 2**31:
-            return None
+    are_numbers = numeric.count() == text.count()
+    if are_numbers and (numeric.dropna() % 1 == 0).all() and numeric.abs().max() < 2**31:
         values = numeric.astype("Int64")
+    elif are_numbers and not (chosen and text.dropna().str.fullmatch(r"\d+(\.\d\d?)?").all()):
+        # Levels of a hierarchy, such as 1.2, are names; measurements are not.
+        return None
     else:
         # The commonest spelling of each name stands for all.
         by_use = text.iloc[np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")].dropna()
@@ -86,9 +102,14 @@ def _is_text(cells: pd.Series) -> bool:
 
 
 def _only_fit(columns: dict[str, pd.Series], table: pd.DataFrame, where: str) -> str:
-    conventional = [name for name in columns if _LABEL_NAME.fullmatch(key(name))]
+    conventional = [name for name in columns if is_label_name(name)]
     repeating = [name for name, cells in columns.items() if 1 < cells.nunique() < cells.count()]
-    varied = [name for name, cells in columns.items() if 1 < cells.nunique() <= 50]
+    varied = [name for name, cells in columns.items() if 1 < cells.nunique() <= 50 and key(name) != "id"]
+    if not conventional and find_column(table, ["reference"]) and find_column(table, ["design"]):
+        raise InputError(
+            f"No point of {where} is labelled yet. Fill in its reference column, or name another with"
+            " --field."
+        )
     fits = [name for name in conventional if key(name) == "reference"] or conventional or repeating or varied
     fits.sort(key=lambda name: not _is_text(columns[name]))
     if len(fits) == 1 or (len(fits) == 2 and _agreement(columns[fits[0]], columns[fits[1]]) >= _NEARLY):

@@ -1,30 +1,61 @@
 """One date of imagery, elevation or embeddings."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from landloom.core.arrays import Array
-from landloom.core.errors import InputError, listing
+from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window
 from landloom.core.interfaces import Band
-from landloom.core.names import key
 from landloom.core.progress import note
 from landloom.core.settings import as_list
 from landloom.sources import bands, masks
 from landloom.sources.files import describe, open_rasters
 from landloom.sources.layout import StoredLayer, arrange
 from landloom.sources.mosaic import Mosaic, Piece, enclosing_grid
+from landloom.sources.naming import name_bands
 from landloom.sources.raster import Raster
 
 
 @dataclass(frozen=True)
-class Image:
+class Imagery:
+    """Where imagery is, and what its files leave unsaid."""
+
+    path: Any
+    name: str | None = None
+    bands: str | Sequence[str] | None = None
+    use: str | Sequence[str] | None = None
+    scale: float | str | Sequence[float] | None = None
+    offset: float | str | Sequence[float] | None = None
+    crs: Any = None
+    nodata: float | str | None = None
+
+    def assemble(self, layers: list[StoredLayer], where: str) -> "ImageSource":
+        """One date's layers, named, scaled and masked."""
+        named = name_bands(layers, as_list(self.bands), where)
+        data = [position for position, band in enumerate(named) if not bands.is_mask(band)]
+        if not data:
+            raise InputError(
+                f"{where} holds only a mask ({named[0].name}). Give it together with the bands that it masks."
+            )
+        scales = per_band(self.scale, "scale", data, len(named))
+        offsets = per_band(self.offset, "offset", data, len(named))
+        channels = [Channel(*facts) for facts in zip(named, layers, scales, offsets, strict=True)]
+        for position in data:
+            _check_scaling(channels[position], where)
+        source = ImageSource(where, tuple(channels), tuple(data), per_band(self.nodata, "nodata", [0], 1)[0])
+        if not self.use:
+            return source
+        wanted = bands.identify(as_list(self.use))
+        return source.using(bands.find_all(wanted, source.bands, "--use asks for", where))
+
+
+@dataclass(frozen=True)
+class Image(Imagery):
     """Imagery of one date, as it is on disk or in memory.
 
     Args:
@@ -38,40 +69,9 @@ class Image:
         nodata: A stored value that means "no data", beside any that the files state.
     """
 
-    path: Any
-    name: str | None = None
-    bands: str | Sequence[str] | None = None
-    use: str | Sequence[str] | None = None
-    scale: float | str | Sequence[float] | None = None
-    offset: float | str | Sequence[float] | None = None
-    crs: Any = None
-    nodata: float | str | None = None
-
     def open(self) -> "ImageSource":
-        rasters = open_rasters(self.path, self.crs)
-        layers = arrange(rasters, chosen=isinstance(self.path, list | tuple))
-        where = describe(self.path)
-        named = _name_bands(layers, as_list(self.bands), where)
-        data = [position for position, band in enumerate(named) if not bands.is_mask(band)]
-        scales, offsets = (
-            _numbers(given, option, data, len(named))
-            for given, option in ((self.scale, "scale"), (self.offset, "offset"))
-        )
-        channels = [Channel(*facts) for facts in zip(named, layers, scales, offsets, strict=True)]
-        for channel in (channels[position] for position in data):
-            _check_scaling(channel, where)
-        if not data:
-            raise InputError(
-                f"{where} holds only a mask ({named[0].name}). Put it in one --image with the bands that it"
-                " masks."
-            )
-        nodata = _numbers(self.nodata, "nodata", [0], 1)[0]
-        source = ImageSource(where, tuple(channels), tuple(data), nodata)
-        return (
-            source.using(source.find_all(bands.identify(as_list(self.use)), "--use asks for"))
-            if self.use
-            else source
-        )
+        layers = arrange(open_rasters(self.path, self.crs), chosen=isinstance(self.path, list | tuple))
+        return self.assemble(layers, describe(self.path))
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,21 @@ class ImageSource:
     adjustment: tuple[tuple[float, float], ...] = ()
     """A gain and a bias for each band, applied last."""
 
+    steps = 1
+
+    @property
+    def depth(self) -> int:
+        """The layers held while reading."""
+        return len(self.used)
+
+    @property
+    def example(self) -> "ImageSource":
+        """A single date that shows how the files are laid out."""
+        return self
+
+    def adjusted(self, lines: Sequence[tuple[float, float]]) -> "ImageSource":
+        return replace(self, adjustment=tuple(lines))
+
     @property
     def scaling(self) -> tuple[float, float]:
         """The first band's scale and offset."""
@@ -127,21 +142,6 @@ class ImageSource:
     def using(self, positions: Sequence[int]) -> "ImageSource":
         return replace(self, used=tuple(self.used[position] for position in positions))
 
-    def find_all(self, wanted: Sequence[Band], asker: str) -> list[int]:
-        found = [bands.find(band, self.bands) for band in wanted]
-        if missing := [band.name for band, position in zip(wanted, found, strict=True) if position is None]:
-            raise InputError(
-                f"{asker} the bands {listing(missing)}, but {self.where} has"
-                f" {listing((b.name for b in self.bands), 20)}. If they are there under other names, name the"
-                " file's bands in order with --bands."
-            )
-        if len(set(found)) < len(found):
-            raise InputError(
-                f"{asker} the bands {listing(b.name for b in wanted)}, of which two are the same band of"
-                f" {self.where}."
-            )
-        return [position for position in found if position is not None]
-
     def footprints(self, grid: Grid) -> list[Window]:
         return list(
             dict.fromkeys(window for mosaic, _ in self._mosaics for window in mosaic.footprints(grid))
@@ -151,27 +151,26 @@ class ImageSource:
         values = np.empty((len(self.used), *window.shape), np.float32)
         for mosaic, positions in self._mosaics:
             values[positions] = mosaic.read(grid, window)
-        if self._blank is not None:
-            np.copyto(values, np.nan, where=(values == self._blank).all(axis=0))
         for mask in self._mask_mosaics:
             np.copyto(values, np.nan, where=mask.read(grid, window) > 0)
-        _rescale(values, self.adjustment)
+        rescale(values, self.adjustment)
         return values
 
+    def _witnesses(self, raster: Raster) -> list[tuple[Raster, int]]:
+        """The bands on a raster's grid, used or not, if 0 in all of them is fill, as in Sentinel-2."""
+        data = [channel for channel in self.channels if not bands.is_mask(channel.band)]
+        is_photograph = len(self.channels) <= 4 and raster.bands[0].dtype == "uint8"
+        if len(data) < 3 or is_photograph or self.nodata is not None or raster.bands[0].nodata is not None:
+            return []
+        return self._parts_by_grid[raster.grid]
+
     @cached_property
-    def _blank(self) -> Array | None:
-        """What a stored 0 in every band reads as, if that marks fill, as in Landsat and Sentinel-2."""
-        channels = [self.channels[position] for position in self.used]
-        stored = [raster.bands[index] for raster, index in (channel.stored.parts[0] for channel in channels)]
-        is_photograph = len(self.channels) <= 4 and stored[0].dtype == "uint8"
-        if (
-            len(stored) < 3
-            or is_photograph
-            or self.nodata is not None
-            or any(s.nodata is not None for s in stored)
-        ):
-            return None
-        return np.array([channel.scaling(0)[1] for channel in channels], np.float32)[:, None, None]
+    def _parts_by_grid(self) -> dict[Grid, list[tuple[Raster, int]]]:
+        parts: dict[Grid, list[tuple[Raster, int]]] = {}
+        for channel in (channel for channel in self.channels if not bands.is_mask(channel.band)):
+            for raster, index in channel.stored.parts:
+                parts.setdefault(raster.grid, []).append((raster, index))
+        return parts
 
     @cached_property
     def _mosaics(self) -> list[tuple[Mosaic, list[int]]]:
@@ -185,7 +184,7 @@ class ImageSource:
         for rasters, positions in together.items():
             channels = [self.channels[self.used[position]] for position in positions]
             pieces = [
-                Piece(r.grid, partial(_physical, channels, tile, self.nodata))
+                Piece(r.grid, partial(_physical, channels, tile, self.nodata, self._witnesses(r)))
                 for tile, r in enumerate(rasters)
             ]
             mosaics.append((Mosaic(pieces, len(channels), "smooth"), positions))
@@ -203,15 +202,28 @@ class ImageSource:
         ]
 
 
-def _physical(channels: Sequence[Channel], tile: int, nodata: float | None, window: Window) -> Array:
+def _physical(
+    channels: Sequence[Channel],
+    tile: int,
+    nodata: float | None,
+    witnesses: Sequence[tuple[Raster, int]],
+    window: Window,
+) -> Array:
     raster = channels[0].stored.parts[tile][0]
     indexes = [channel.stored.parts[tile][1] for channel in channels]
     values = raster.values(indexes, window, nodata)
-    _rescale(values, [channel.scaling(tile) for channel in channels])
+    if witnesses and (blank := values[0] == 0).any():
+        part = Window.around(*np.nonzero(blank))
+        inside = blank[part.within(Window(0, 0, *window.shape))]
+        for other, index in witnesses:
+            if inside.any():
+                inside &= other.stored([index], part.shifted(window.row, window.col))[0] == 0
+        np.copyto(values, np.nan, where=blank)
+    rescale(values, [channel.scaling(tile) for channel in channels])
     return values
 
 
-def _rescale(values: Array, lines: Sequence[tuple[float, float]]) -> None:
+def rescale(values: Array, lines: Sequence[tuple[float, float]]) -> None:
     for band, (gain, bias) in zip(values, lines, strict=False):
         if (gain, bias) != (1, 0):
             band *= np.float32(gain)
@@ -224,62 +236,7 @@ def _hidden(kind: str, raster: Raster, index: int, window: Window) -> Array:
     )
 
 
-def _name_bands(layers: list[StoredLayer], given: list[str], where: str) -> list[Band]:
-    file_name = Path(layers[0].parts[0][0].path).name
-    own = bands.identify(
-        [layer.name or _guess_name(layer, n, layers, bool(given)) for n, layer in enumerate(layers)],
-        file_name,
-    )
-    if not given:
-        return own
-    if len(given) == len(own) - 1 and bands.is_mask(own[-1]):
-        given = [*given, own[-1].name]
-    if len(given) != len(own):
-        raise InputError(
-            f"--bands gives {len(given)} names ({listing(given)}), but {where} has {len(own)} bands "
-            f"({listing(band.name for band in own)}). Name all of them in order; --use then picks some."
-        )
-    if len({key(name) for name in given}) < len(given):
-        raise InputError(f"--bands gives a name twice: {listing(given, 40)}.")
-    named = bands.identify(given, file_name)
-    places = [bands.find(band, own) for band in named]
-    if all(layer.name for layer in layers) and any(place not in (None, n) for n, place in enumerate(places)):
-        if None not in places and len(layers[0].parts[0][0].bands) == 1:
-            # Band files have no order of their own, so the list can only be their names in another order.
-            return own
-        note(
-            f"--bands ({listing(given)}) overrides the names in {where}"
-            f" ({listing(band.name for band in own)})."
-        )
-    return named
-
-
-def _guess_name(layer: StoredLayer, position: int, layers: list[StoredLayer], overruled: bool) -> str:
-    raster, index = layer.parts[0]
-    color = raster.bands[index].color
-    if color in ("red", "green", "blue"):
-        return color
-    # GDAL tags the fourth band of any 8-bit file as alpha, also when it is near-infrared.
-    if color == "alpha":
-        values = np.concatenate(
-            [part.glimpse(band) for part, band in layer.parts[:: len(layer.parts) // 8 + 1]]
-        )
-        if np.isin(values, (0, 255, 65535)).all():
-            return "alpha"
-    is_last_of_landsat_stack = position == len(layers) - 1 >= 6 and re.match(
-        r"(?i)L[COET]0?\d", Path(raster.path).name
-    )
-    if is_last_of_landsat_stack and np.isin(raster.glimpse(index), masks.FMASK_VALUES).all():
-        if not overruled:
-            note(
-                f"Band {position + 1} of {raster.path} holds only Fmask's codes, so it is used as the cloud"
-                " mask."
-            )
-        return "fmask"
-    return bands.unnamed(position)
-
-
-def _numbers(given: Any, option: str, data: list[int], count: int) -> list[float | None]:
+def per_band(given: Any, option: str, data: list[int], count: int) -> list[float | None]:
     """One number for all bands, or one for each (with or without the masks), as a list over all bands."""
     try:
         numbers = [float(number) for number in as_list(given)]

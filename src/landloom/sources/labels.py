@@ -66,7 +66,7 @@ class Labels:
         crs: For a file that states none.
     """
 
-    path: Any
+    path: Any = None
     field: str | None = None
     legend: Any = None
     ignore: str | int | Sequence[str | int] | None = None

@@ -72,22 +72,34 @@ def _differing_parts(rasters: list[Raster]) -> list[str]:
     return [stem[shared:] for stem in stems]
 
 
+def names_that_differ(stems: list[str]) -> list[str]:
+    """Each file name's words, less those that all the names have."""
+    words = [re.findall(r"[^\W_]+", stem) for stem in stems]
+    shared = set.intersection(*map(set, words))
+    return ["_".join(word for word in own if word not in shared) for own in words]
+
+
 def _mixed_patterns(rasters: list[Raster]) -> InputError:
     folder = Path(rasters[0].path).parent
     return InputError(
         f"The files in {folder} follow more than one name pattern, so they may not all be bands of one image:"
         f" {listing((Path(raster.path).name for raster in rasters), 20)}. Choose the bands with a quoted"
-        f" glob, such as '{folder / _commonest_start(rasters)}*', and give any other layer its own --image."
+        f" glob, such as '{folder / _band_glob(rasters)}', and give any other layer its own --image."
     )
 
 
-def _commonest_start(rasters: list[Raster]) -> str:
+def _band_glob(rasters: list[Raster]) -> str:
+    """One that takes the files which are named like bands or, if none is, those with the commonest start."""
     names = [Path(raster.path).name for raster in rasters]
     starts = [re.split(r"[_.\-]", name)[0] for name in names]
-    commonest = max(starts, key=starts.count)
-    return os.path.commonprefix(
-        [name for name, start in zip(names, starts, strict=True) if start == commonest]
-    )
+    alike = [
+        name for name, start in zip(names, starts, strict=True) if start == max(starts, key=starts.count)
+    ]
+    chosen = [name for name in alike if bands.split_file_name(Path(name).stem)] or alike
+    shared = os.path.commonprefix(chosen)
+    letters = sorted({name[len(shared) : len(shared) + 1] for name in chosen})
+    takes_more = any(name.startswith(shared) for name in set(names) - set(chosen))
+    return shared + f"[{''.join(letters)}]" * takes_more + "*"
 
 
 def _tiles(rasters: list[Raster]) -> list[StoredLayer]:

@@ -20,11 +20,13 @@ def read_legend(source: Any) -> Legend:
     """From a `Legend`, a `{code: name}` dict, a table (`code,name,color,parent`) or a QGIS `.qml`."""
     if isinstance(source, Legend):
         return source
-    where = describe(source)
+    where, own_codes = describe(source), True
     if isinstance(source, dict):
         classes = [LandClass(int(code), tidy(name)) for code, name in source.items()]
+    elif where.lower().endswith(".qml"):
+        classes, own_codes = _from_style(Path(source))
     else:
-        classes = _from_style(Path(source)) if where.lower().endswith(".qml") else _from_table(source, where)
+        classes = _from_table(source, where)
     limits.check(f"Classes in {where}", len(classes), limits.MAP_CLASSES, "Is it a legend?")
     classes = list(dict.fromkeys(classes))
     for kind, values in (
@@ -35,7 +37,7 @@ def read_legend(source: Any) -> Legend:
             raise InputError(
                 f"{where} gives the {kind} {listing(twice)} to more than one class. Each needs its own."
             )
-    return Legend.of(classes)
+    return Legend.of(classes, own_codes)
 
 
 def _from_table(source: Any, where: str) -> list[LandClass]:
@@ -61,7 +63,8 @@ def _from_table(source: Any, where: str) -> list[LandClass]:
     return classes
 
 
-def _from_style(path: Path) -> list[LandClass]:
+def _from_style(path: Path) -> tuple[list[LandClass], bool]:
+    """The classes, and whether they have codes of their own."""
     style = _parse_xml(path)
     fills = {
         symbol.get("name"): option.get("value") or option.get("v") or ""
@@ -70,14 +73,19 @@ def _from_style(path: Path) -> list[LandClass]:
         if "color" in (option.get("name"), option.get("k"))
     }
     entries = [entry for tag in ("paletteEntry", "item", "category") for entry in style.iter(tag)]
+    entries = [entry for entry in entries if entry.get("value")]
+    has_codes = all(re.fullmatch(r"-?\d{1,9}(\.0*)?", entry.attrib["value"]) for entry in entries)
+    if not entries or not (has_codes or entries[0].tag == "category"):
+        raise InputError(f"{path} is not a categorised style, or a paletted one with whole-number values.")
     classes = []
-    for entry in (entry for entry in entries if re.fullmatch(r"-?\d{1,9}(\.0*)?", entry.get("value", ""))):
-        code, name = int(float(entry.attrib["value"])), tidy(entry.get("label", ""))
+    for number, entry in enumerate(entries, 1):
+        code = int(float(entry.attrib["value"])) if has_codes else number
+        name = tidy(entry.get("label" if has_codes else "value", ""))
         color = _color(entry.get("color") or fills.get(entry.get("symbol"), ""), str(path))
-        classes.append(LandClass(code, "" if name == str(code) else name, color))
-    if not classes:
-        raise InputError(f"{path} is not a paletted or categorised style with whole-number values.")
-    return classes
+        # QGIS saves the unused entries of a colour table too.
+        if name not in ("", str(code)) or color != "#000000":
+            classes.append(LandClass(code, "" if name == str(code) else name, color))
+    return classes, has_codes
 
 
 def _parse_xml(path: Path) -> ElementTree.Element:

@@ -18,10 +18,9 @@ from landloom.core.arrays import Array
 from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window, parse_crs
 
-_OPEN_FILES = 192
-"""Below the 256 that macOS allows a process."""
+_OPEN_FILES = min(os.sysconf("SC_OPEN_MAX") * 3 // 4, 2048) if hasattr(os, "sysconf") else 384
 _CACHE_BYTES = 192 * 2**20
-_USUAL_FILL = (-9999, -32768)
+USUAL_FILL = (-9999, -32768)
 
 
 @dataclass(frozen=True)
@@ -42,13 +41,16 @@ class Raster:
     grid: Grid
     bands: tuple[StoredBand, ...]
     has_mask: bool = False
+    striped: bool = False
+    """Stored in whole rows, so that any window costs the raster's full width."""
     array: Any = None
-    """A (band, row, column) xarray object that stands in for the file."""
+    """For each band, a (row, column) xarray variable that stands in for the file."""
 
     def stored(self, indexes: Sequence[int], window: Window) -> Array:
         """Values as stored. Bands count from 0, and the window must lie inside the raster."""
         if self.array is not None:
-            return self.array[(list(indexes), *window.within(self.grid.window)[1:])].to_numpy()
+            part = window.within(self.grid.window)[1:]
+            return np.stack([self.array[index][part].to_numpy() for index in indexes])
         with self.opened() as dataset:
             if len({self.bands[index].dtype for index in indexes}) > 1:
                 return np.stack([dataset.read(index + 1, window=window.ranges) for index in indexes])
@@ -63,7 +65,7 @@ class Raster:
             values = stored.astype(dtype)
         for index, raw, band in zip(indexes, stored, values, strict=True):
             stated = [fill for fill in (self.bands[index].nodata, nodata) if fill is not None]
-            for fill in stated or (_USUAL_FILL if raw.dtype.kind != "u" else ()):
+            for fill in stated or (USUAL_FILL if raw.dtype.kind != "u" else ()):
                 np.copyto(band, np.nan, where=raw == fill)
         if stored.dtype.kind == "f":
             np.copyto(values, np.nan, where=np.abs(values) > 1e30)
@@ -143,6 +145,7 @@ def from_file(path: str, crs: Any) -> Raster:
             bands = map(
                 StoredBand, descriptions, file.dtypes, file.nodatavals, file.scales, file.offsets, colors
             )
-            return Raster(path, grid, tuple(bands), file.mask_flag_enums[0] == [MaskFlags.per_dataset])
+            has_mask = file.mask_flag_enums[0] == [MaskFlags.per_dataset]
+            return Raster(path, grid, tuple(bands), has_mask, file.block_shapes[0][1] == file.width)
     except RasterioError as error:
         raise InputError(f"{path} cannot be opened as a raster. GDAL says: {error}") from error

@@ -9,7 +9,7 @@ from affine import Affine
 from rasterio.crs import CRS
 
 from landloom.core.arrays import Array
-from landloom.core.grid import Grid, Window, same_crs
+from landloom.core.grid import Grid, Window, reproject, same_crs
 from landloom.sources.vectors import Vectors
 
 _NUDGE = (1.3e-7, 0.7e-7)
@@ -27,8 +27,15 @@ class Shapes:
         if not same_crs(crs, grid.crs):
             # Long straight edges bend in another CRS.
             parts = shapely.segmentize(parts, 0.02 if CRS.from_user_input(crs).is_geographic else 2000)
-        x, y = shapely.get_coordinates(parts).T
-        rows, cols = grid.to_cells(x, y, crs)
+        coordinates, part = shapely.get_coordinates(parts, return_index=True)
+        x, y = reproject(coordinates[:, 0], coordinates[:, 1], crs, grid.crs)
+        if CRS.from_user_input(grid.crs).is_geographic:
+            # A grid may run past 180°. Each part moves as a whole, by the middle of its span.
+            starts = np.flatnonzero(np.diff(part, prepend=-1))
+            middles = (np.minimum.reduceat(x, starts) + np.maximum.reduceat(x, starts)) / 2
+            centre = grid.to_world(np.array(grid.height / 2), np.array(grid.width / 2))[0]
+            x = x + 360 * np.nan_to_num(np.round((centre - middles) / 360), posinf=0, neginf=0)[part]
+        rows, cols = grid.to_cells(x, y, grid.crs)
         cells = np.nan_to_num(np.stack([cols, rows], axis=1), nan=-1e9, posinf=1e9, neginf=-1e9)
         parts = shapely.set_coordinates(parts.copy(), cells + _NUDGE)
         order = np.argsort(-shapely.area(parts), kind="stable")

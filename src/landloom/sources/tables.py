@@ -149,17 +149,20 @@ def need_column(table: pd.DataFrame, names: Iterable[str], where: str) -> str:
     return column
 
 
-def numbers(table: pd.DataFrame, column: str, where: str, whole: bool = False) -> Array:
-    """A column as floats, with either decimal mark and any grouping of thousands. Empty cells are NaN."""
+def numbers(table: pd.DataFrame, column: str, where: str, whole: bool = False, large: bool = False) -> Array:
+    """A column as floats, with either decimal mark and any grouping of thousands. Empty cells are NaN.
+
+    `whole` numbers have no decimals; `large` ones may well be in the thousands.
+    """
     cells = table[column]
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(float, na_value=np.nan)
     text = cells.astype("string").str.replace("[\\s'’\u00a0\u202f°]", "", regex=True).str.replace("−", "-")
-    grouping = _grouping_mark(text.dropna(), table.attrs.get("separator", ""), whole)
+    grouping = _grouping_mark(text.dropna(), table.attrs.get("separator", ""), whole, large)
     if grouping is None:
-        line = text.str.contains(",").idxmax()
+        line = text.str.contains("[.,]").idxmax()
         raise InputError(
-            f"{where}, line {line}: '{cells[line]}' in column {column} may have a decimal comma or group its "
+            f"{where}, line {line}: '{cells[line]}' in column {column} may have a decimal mark or group its "
             "thousands. Write the column with decimal points and no grouping."
         )
     grouped = text.str.fullmatch(rf"[+-]?\d{{1,3}}(\{grouping}\d{{3}})+([.,]\d*)?").fillna(False)
@@ -175,9 +178,17 @@ def numbers(table: pd.DataFrame, column: str, where: str, whole: bool = False) -
     return values
 
 
-def _grouping_mark(text: pd.Series, separator: str, whole: bool) -> str | None:
+def _grouping_mark(text: pd.Series, separator: str, whole: bool, large: bool) -> str | None:
     """Which of the point and the comma is not the decimal mark, if that can be told."""
     if not text.str.contains(",", regex=False).any() and not whole:
+        pointed = text[text.str.contains(".", regex=False)]
+        if (
+            large
+            and separator == ";"
+            and len(pointed)
+            and pointed.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").all()
+        ):
+            return None
         return "." if text.str.fullmatch(r"[+-]?\d+(\.\d{3}){2,}").any() else ","
     for decimal, grouping in ((".", ","), (",", ".")):
         mark, other = re.escape(decimal), re.escape(grouping)

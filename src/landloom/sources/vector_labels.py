@@ -1,6 +1,6 @@
 """Polygons, lines and points as labelled cells."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window
 from landloom.core.legend import Legend, recode
 from landloom.core.settings import as_list
-from landloom.sources.fields import read_classes
+from landloom.sources.fields import holds_codes, read_classes
 from landloom.sources.labels import Cells
 from landloom.sources.legends import read_legend
 from landloom.sources.shapes import Shapes
@@ -26,11 +26,20 @@ def classify_rows(table: pd.DataFrame, labels: "Labels", where: str) -> tuple[Le
     legend, classes = read_classes(table, labels.field, as_list(labels.ignore), where)
     if labels.legend is not None:
         given = read_legend(labels.legend)
-        used, positions = np.unique(given.look_up(legend, where), return_inverse=True)
+        used, positions = np.unique(
+            given.look_up(legend, where, renames=holds_codes(table, labels.field)), return_inverse=True
+        )
         legend, classes = given.subset(used), recode(classes, positions)
     if not (classes >= 0).any():
         raise InputError(f"{where} has no labelled rows left. Check --field and --ignore.")
     return legend, classes
+
+
+def count_classes(legend: Legend, classes: Array) -> list[dict[str, Any]]:
+    return [
+        {"code": c.code, "name": c.label, "color": c.color, "rows": int((classes == k).sum())}
+        for k, c in enumerate(legend)
+    ]
 
 
 class VectorLabels:

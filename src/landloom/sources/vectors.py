@@ -1,5 +1,6 @@
 """Geometries with attributes, from any vector format or from a table with coordinates."""
 
+import json
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -65,7 +66,7 @@ def read_vectors(source: Any, crs: Any = None) -> Vectors:
     """`file.gpkg|layername=parcels` picks one of several layers, as in QGIS."""
     where = describe(source)
     if is_table(source):
-        vectors = _from_table(read_table(source), where, crs is not None)
+        vectors = from_table(read_table(source), where, crs is not None)
     else:
         frame = source if hasattr(source, "geometry") else _read_layer(where)
         frame = frame.to_frame("geometry") if frame.ndim == 1 else frame
@@ -109,19 +110,29 @@ def _read_layer(source: str) -> Any:
         ) from error
 
 
+def coordinate_columns(table: pd.DataFrame) -> list[str]:
+    return [
+        column
+        for names in (_LONGITUDE, _LATITUDE, _X, _Y, _GEOMETRY)
+        if (column := find_column(table, names))
+    ]
+
+
 def has_geometry(table: pd.DataFrame) -> bool:
     forms = (_GEOMETRY,), (_LONGITUDE, _LATITUDE), (_X, _Y)
     return any(all(find_column(table, names) for names in form) for form in forms)
 
 
-def _from_table(table: pd.DataFrame, where: str, crs_is_given: bool) -> Vectors:
+def from_table(table: pd.DataFrame, where: str, crs_is_given: bool) -> Vectors:
     if column := find_column(table, _GEOMETRY):
         cells = table[column].to_numpy(object, na_value=None)
-        binary = any(isinstance(cell, bytes) for cell in cells[:10])
-        if binary:
-            import geopandas
-
-            return replace(read_vectors(geopandas.read_parquet(where)), where=where)
+        if any(isinstance(cell, bytes) for cell in cells[:10]):
+            return Vectors(
+                where,
+                shapely.force_2d(shapely.from_wkb(cells, on_invalid="ignore")),
+                table.drop(columns=column),
+                _geoparquet_crs(where, column),
+            )
         geometries = shapely.from_wkt(
             [None if cell is None else str(cell) for cell in cells], on_invalid="ignore"
         )
@@ -153,3 +164,12 @@ def _from_table(table: pd.DataFrame, where: str, crs_is_given: bool) -> Vectors:
     points[np.isnan(x + y)] = None
     others = table.drop(columns=[column for column in degrees + planar if column])
     return Vectors(where, points, others, WGS84 if in_degrees else None)
+
+
+def _geoparquet_crs(path: str, column: str) -> str | None:
+    import pyarrow.parquet
+
+    stated = (pyarrow.parquet.read_schema(path).metadata or {}).get(b"geo") if Path(path).is_file() else None
+    # GeoParquet means degrees by no entry, and "unknown" by null.
+    crs = stated and json.loads(stated)["columns"].get(column, {}).get("crs", WGS84)
+    return parse_crs(json.dumps(crs) if isinstance(crs, dict) else crs) if crs else None

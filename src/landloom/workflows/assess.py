@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from landloom.assessment.confusion import Accuracy, crosstab, looks_recoded, score
+from landloom.assessment.estimates import Sampling
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing, unknown
 from landloom.core.grid import Window
 from landloom.core.legend import NO_CLASS, Legend, recode, unite
+from landloom.core.names import fold
 from landloom.core.progress import note
 from landloom.core.settings import as_list
 from landloom.mapping.outputs import Outputs, PathLike
@@ -20,6 +22,7 @@ from landloom.sources.area import Area, disjoint, open_area
 from landloom.sources.classmap import ClassMap, ClassRaster
 from landloom.sources.files import is_table
 from landloom.sources.labels import Labels, PlacedLabels, RasterLabels, cells_within
+from landloom.sources.legends import read_legend
 from landloom.workflows import pages
 from landloom.workflows.areas import measure, read_within
 from landloom.workflows.previews import Previews
@@ -70,7 +73,7 @@ def assess(
         design: `stratified` or `random`, for a probability sample. Points from `sample` say so themselves.
         strata: A raster of the strata, or a table of their sizes. By default they are the map's classes.
         area: Polygons, or a raster's valid cells, to which the assessment is limited.
-        resolution: The cell size in metres, where a table of strata counts cells and there is no map.
+        resolution: The cell size in metres, where a table of strata counts cells that are not the map's.
         table, report: The figures by class as CSV; one HTML page.
     """
     engine, labels = Engine.of(workers, tile_size), Labels.of(reference)
@@ -78,31 +81,39 @@ def assess(
         raise unknown("--design", str(design), ("stratified", "random"))
     if design == "random" and strata is not None:
         raise InputError("--strata belongs to --design stratified; a simple random sample has none.")
-    design = design or (None if strata is None else "stratified")
+    stated = Sampling(design or (None if strata is None else "stratified"), strata, resolution)
     with Outputs(overwrite) as outputs:
         table_path, page = outputs.claim_if(table, [".csv"]), outputs.claim_if(report, pages.SUFFIXES)
         outputs.protect([map, labels.path, labels.legend, strata, area])
         figures: list[Figure] = []
         if is_table(map):
-            from landloom.workflows.assess_samples import assess_table
+            from landloom.workflows.assess_table import assess_table
 
             if area is not None:
                 raise InputError("--area applies to maps, not to a table of predictions.")
-            kind, accuracy = assess_table(map, labels, design, strata, resolution)
+            kind, accuracy = assess_table(map, labels, stated)
         elif labels.path is None:
             raise InputError("A map is assessed against a reference. Add --reference PATH.")
         else:
             raster = ClassRaster(map, labels.crs)
             classes = raster.classified(engine)
             if labels.legend is not None and not classes.legend.named:
-                classes = raster.classified(engine, legend=labels.legend, ignore=as_list(labels.ignore))
+                # What is ignored in the reference must still count on the map, unless it is no class at all.
+                given = read_legend(labels.legend)
+                known = {*given.by_name, *(str(code) for code in given.by_code)}
+                no_class = [value for value in as_list(labels.ignore) if fold(value) not in known]
+                classes = raster.classified(engine, legend=given, ignore=no_class)
             study, placed = open_area(area, classes.grid, labels.crs), labels.place(classes.grid, engine)
             if not tiles(study.grid, placed.footprints, classes.footprints(study.grid)):
                 raise disjoint(f"The reference {placed.where}", placed.extent, "the map", study.grid)
+            # Whoever labels a sample of the map has seen the map's codes, whoever made those up.
+            is_sample = "stratum_px" in getattr(placed, "table", ())
             legend, (_, positions) = unite(
-                [classes.legend, placed.legend], [classes.where, placed.where], labels.legend is not None
+                [replace(classes.legend, own_codes=True) if is_sample else classes.legend, placed.legend],
+                [classes.where, placed.where],
+                labels.legend is not None,
             )
-            kind, accuracy = _assess_map(classes, placed, legend, positions, study, design, strata, engine)
+            kind, accuracy = _assess_map(classes, placed, legend, positions, study, stated, engine)
             if page:
                 figures = _figures(classes, placed, legend, positions, study, engine)
         if flat := [
@@ -128,17 +139,16 @@ def _assess_map(
     legend: Legend,
     positions: Array,
     study: Area,
-    design: str | None,
-    strata: Any,
+    stated: Sampling,
     engine: Engine,
 ) -> tuple[str, Accuracy]:
     areas = measure(classes, study, engine).classes
     sampled = None
     if not isinstance(placed, RasterLabels):
-        from landloom.workflows.assess_samples import assess_points
+        from landloom.workflows.assess_points import assess_points
 
-        sampled = assess_points(classes, placed, legend, positions, study, areas, design, strata, engine)
-    elif design:
+        sampled = assess_points(classes, placed, legend, positions, study, areas, stated, engine)
+    elif stated.design:
         raise InputError(f"{placed.where} is a raster. --design and --strata are for a sample of points.")
     accuracy = sampled or score(_cross(classes, placed, legend, positions, study, engine), legend)
     mapped = [entry.area_ha for entry in areas] + [0.0] * (len(legend) - len(areas))

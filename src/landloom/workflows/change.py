@@ -21,13 +21,14 @@ from landloom.core.progress import note
 from landloom.core.settings import as_list, parse_area
 from landloom.mapping.outputs import Outputs, PathLike, scratch_beside
 from landloom.mapping.tables import write_table
-from landloom.mapping.tiles import Engine
+from landloom.mapping.tiles import Engine, tiles
 from landloom.mapping.writers import MAP_SUFFIXES, MapWriter
 from landloom.report.pictures import Figure, paint_classes
 from landloom.report.wording import percent
 from landloom.sources.area import open_area
 from landloom.sources.classmap import ClassRaster
 from landloom.sources.confidence import open_confidence
+from landloom.sources.files import describe
 from landloom.sources.zones import PlacedZones
 from landloom.workflows import pages
 from landloom.workflows.dates import TRANSLATE, Dates, name_dates
@@ -98,6 +99,7 @@ def change(
         table, report: The transitions as CSV; one HTML page.
     """
     engine = Engine.of(workers, tile_size)
+    confidence = confidence if isinstance(confidence, list | tuple) else [confidence]
     if len(maps) < 2:
         raise InputError(f"change needs at least two maps, oldest first, and was given {len(maps)}.")
     if len(confidence) not in (0, len(maps)):
@@ -124,6 +126,12 @@ def change(
             note(f"Resampled to the output grid, which can add false change along edges: {listing(moved)}.")
         classified = [one.classified(engine, grid, legend, as_list(ignore)) for one in rasters]
         confidences = [open_confidence(one, crs) for one in confidence]
+        if far := [
+            describe(one)
+            for one, opened in zip(confidence, confidences, strict=True)
+            if not tiles(grid, opened.footprints(grid))
+        ]:
+            raise InputError(f"The confidence raster {listing(far)} does not overlap the maps.")
         dates = Dates(
             classified,
             legend is not None,
@@ -233,12 +241,12 @@ def _from_to_legend(legend: Legend, pairs: Array) -> Legend:
     for first, second in pairs.tolist():
         old, new = legend[first], legend[second]
         code = 100 * old.code + new.code if readable else len(classes) + 1
-        if first == second:
-            classes.append(LandClass(code, f"{old.label} (stable)", colors.mix(old.color, "#f0f0f0", 0.8)))
-        else:
-            classes.append(
-                LandClass(code, f"{old.label} → {new.label}", colors.mix(new.color, old.color, 0.2))
-            )
+        color = (
+            colors.mix(old.color, "#f0f0f0", 0.8)
+            if first == second
+            else colors.mix(new.color, old.color, 0.2)
+        )
+        classes.append(LandClass(code, f"{old.label} → {new.label}", color))
     return Legend(tuple(classes))
 
 

@@ -19,8 +19,8 @@ from landloom.mapping.tiles import Engine
 from landloom.report.wording import percent
 from landloom.workflows import pages, tuning
 from landloom.workflows.recipe import feature_names
-from landloom.workflows.samples import Samples, gather, room_for
-from landloom.workflows.study import Study, configure
+from landloom.workflows.samples import Samples, room_for
+from landloom.workflows.study import configure, open_study
 from landloom.workflows.validation import (
     accuracy_of,
     by_fold,
@@ -110,20 +110,22 @@ def compare(
         raise InputError("compare needs a method, a --validation other than none, and no negative --tune.")
     with Outputs(overwrite) as outputs:
         page = outputs.claim_if(report, pages.SUFFIXES)
-        study = Study.open(sources, labels, area, like, resolution, engine)
-        stacks = [study.stack(features, settings) for features in sets]
+        study = open_study(sources, labels, area, like, resolution, settings, engine)
+        stacks = [
+            study.path(features, settings, all(method.view() == "series" for method in asked))
+            for features in sets
+        ]
         most = min(max(method.most_samples() for method in asked), *map(room_for, stacks))
         candidates, folds = [], None
         for stack, features in zip(stacks, sets, strict=True):
-            samples = gather(stack, study.labels, study.area, most, seed, engine)
+            samples = study.samples(stack, most, seed)
             batch, legend = samples.batch, samples.legend
             if folds is None:
-                ground = study.ground(stack, seed) if validation == "matched" else None
+                ground = study.ground(seed) if validation == "matched" else None
                 folds = make_folds(validation, batch, ground, seed, tuning.FOLDS if tune else None)
             if len(confined_classes(folds.fold, batch.labels)) == batch.classes:
                 raise InputError(
-                    f"Nothing can be compared: no class of {study.labels.where} has labels in two separate"
-                    " places."
+                    f"Nothing can be compared: no class of {study.where} has labels in two separate places."
                 )
             splits = tuning.unseen_splits(folds) if tune else list(folds)
             for name, method in zip(names, (method.suited_to(batch) for method in asked), strict=True):

@@ -1,18 +1,18 @@
 """The design of a probability sample: which stratum each point is in, and how large the strata are."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from landloom.assessment.estimates import Design
+from landloom.assessment.estimates import Design, Sampling
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
 from landloom.core.names import fold
+from landloom.core.progress import note
 from landloom.sources.files import describe
 from landloom.sources.tables import find_column, need_column, numbers, read_table
 
-Kind = Literal["stratified", "random"]
 _AREA_COLUMNS = {
     "area_ha": 1.0,
     "ha": 1.0,
@@ -37,8 +37,31 @@ def stratum_key(value: Any) -> str:
     return fold(value).removesuffix(".0")
 
 
-def stated_kind(table: pd.DataFrame, where: str) -> str | None:
-    """What a file from `landloom sample` says it is."""
+def carries_design(table: pd.DataFrame, sampling: Sampling, where: str) -> bool:
+    """Whether the file is a probability sample from `landloom sample`. Its own word overrules the user's."""
+    kind = _stated_kind(table, where)
+    if kind and (sampling.strata is not None or sampling.design not in (None, kind)):
+        raise InputError(
+            f"{where} was drawn by `landloom sample` as '{kind}', and cannot be taken for anything else."
+            " Leave out --design and --strata."
+        )
+    if kind == "uncertain":
+        note(
+            f"{where} holds places chosen for being doubtful, so these figures are far below the map's"
+            " accuracy."
+        )
+    return kind in ("stratified", "random")
+
+
+def note_unlabelled(count: int) -> None:
+    if count:
+        note(
+            f"{count:,} points of the sample have no label. The estimates hold only if those were not skipped"
+            " for being hard."
+        )
+
+
+def _stated_kind(table: pd.DataFrame, where: str) -> str | None:
     column = find_column(table, ["design"])
     kinds = {fold(kind) for kind in table[column].dropna()} if column else set()
     if not kinds & {"stratified", "random", "uncertain"}:
@@ -80,24 +103,26 @@ def listed_strata(source: Any, cell_ha: float | None) -> list[Stratum]:
     names = [
         column
         for name in (*STRATUM_COLUMNS, "name", "class", "code")
-        if (column := find_column(table, [name]))
+        if (column := find_column(table, [name])) and table[column].notna().any()
     ]
     names = names or [need_column(table, STRATUM_COLUMNS, where)]
     table = table[~table[names].map(fold).isin(["total", "sum"]).any(axis=1)]
+    if (blank := table[names].isna().all(axis=1)).any():
+        raise InputError(f"{where}, line {blank.idxmax()}: the stratum has no name.")
     hectares = cells = None
     if column := find_column(table, _CELL_COLUMNS):
         cells = numbers(table, column, where, whole=True)
         hectares = cells * cell_ha if cell_ha else None
     for name, factor in _AREA_COLUMNS.items():
         if column := find_column(table, [name]):
-            hectares = numbers(table, column, where) * factor
+            hectares = numbers(table, column, where, large=True) * factor
     sizes = hectares if hectares is not None else cells
     if sizes is None:
         raise InputError(
             f"{where} needs each stratum's size, in a column named area_ha or pixels. It has"
             f" {listing(table.columns)}."
         )
-    if not (sizes >= 0).all():
+    if not (sizes >= 0).all() or not sizes.any():
         raise InputError(f"{where}, line {table.index[np.argmin(sizes >= 0)]}: the stratum has no size.")
     return [
         Stratum(
@@ -110,11 +135,16 @@ def listed_strata(source: Any, cell_ha: float | None) -> list[Stratum]:
 
 def join(keys: Any, strata: list[Stratum], where: str) -> Design:
     """Tie each point to its stratum by name or code, never by position."""
-    numbered = {alias: number for number, stratum in enumerate(strata) for alias in stratum.aliases}
+    keys = [stratum_key(key) for key in keys]
+    # All points go by one kind of name: the first that knows them all.
+    kinds = [
+        {stratum.aliases[min(n, len(stratum.aliases) - 1)]: number for number, stratum in enumerate(strata)}
+        for n in range(max(len(s.aliases) for s in strata))
+    ]
+    numbered = max(kinds, key=lambda kind: len(kind.keys() & set(keys)))
     names = [stratum.aliases[0] for stratum in strata]
     if len(set(names)) < len(names):
         raise InputError(f"The strata of {where} list one twice: {listing(names)}.")
-    keys = [stratum_key(key) for key in keys]
     if strange := sorted(set(keys) - numbered.keys()):
         raise InputError(
             f"{where} has points in the strata {listing(strange)}, but sizes are known only for"

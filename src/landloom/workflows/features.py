@@ -45,11 +45,11 @@ def features(
     engine, chosen, settings = Engine.of(workers, tile_size), feature_names(features), settings or {}
     check_settings(settings, chosen)
     with Outputs(overwrite) as outputs:
-        staged, inputs = outputs.claim(output, RASTER), open_inputs(sources)
+        staged, inputs = outputs.claim(output, RASTER), open_inputs(sources, settings)
         outputs.protect([*input_paths(inputs), area, like])
-        grid = choose_grid(finest_grid(inputs), like, resolution, inputs[0].image.crs)
+        grid = choose_grid(finest_grid(inputs), like, resolution, inputs[0].given.crs)
         study, stack = (
-            open_area(area, grid, inputs[0].image.crs),
+            open_area(area, grid, inputs[0].given.crs),
             Stack.learn(inputs, grid, chosen, settings, engine),
         )
 
@@ -60,7 +60,7 @@ def features(
             return values
 
         writer = LayerWriter(staged, grid, stack.names)
-        windows = engine.tiles(grid, study.footprints, *stack.coverages(), layers=3 * stack.layers)
+        windows = stack.tiles(engine, grid, study.footprints, more_layers=2 * len(stack.names))
         for window, values in zip(windows, engine.run(compute, windows, "Computing features"), strict=True):
             writer.write(window, values)
         writer.finish(engine, {})

@@ -11,12 +11,11 @@ from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
 from landloom.core.progress import note
 from landloom.features.profile import Profile
-from landloom.mapping.tiles import Engine
-from landloom.sources.area import Area
 from landloom.sources.image import ImageSource
+from landloom.sources.ranges import discard_impossible
+from landloom.workflows.inputs import Opened
 from landloom.workflows.model import Model
-from landloom.workflows.recipe import InputRecord, Opened, discard_impossible
-from landloom.workflows.survey import survey
+from landloom.workflows.recipe import InputRecord
 
 MISMATCH_ACTIONS = ("refuse", "match", "allow")
 _OTHERWISE = (
@@ -33,16 +32,13 @@ class Drift:
 
 
 def check_fit(
-    model: Model, inputs: Sequence[Opened], area: Area, mismatch: str, engine: Engine
-) -> tuple[list[ImageSource], Drift]:
-    """The sources to predict from, and how far they are from the training imagery."""
-    sample = survey([opened.source for opened in inputs], area, engine)
-    covariance = np.linalg.inv(model.filler.precision)
-    sources, shifts, start = [], [], 0
-    outside = np.zeros(sample.shape[1], bool)
-    for record, opened in zip(model.manifest.recipe.inputs, inputs, strict=True):
-        own = slice(start, start := start + len(record.bands))
-        values, source = sample[own], opened.source
+    model: Model, inputs: Sequence[Opened], sample: Array, mismatch: str
+) -> tuple[list[Opened], Drift]:
+    """From a (layer, sample) survey: the inputs to predict from, and how unlike training they are."""
+    covariance = np.linalg.inv(model.filler.precision) if model.filler else np.empty((0, 0))
+    fitted, shifts, outside = [], [], np.zeros(sample.shape[1])
+    for (record, own), opened in zip(model.manifest.recipe.layers(), inputs, strict=True):
+        values, source = sample[own].reshape(len(record.bands), -1), opened.source
         if empty := [
             band.name for band, row in zip(record.bands, values, strict=True) if np.isnan(row).all()
         ]:
@@ -54,7 +50,7 @@ def check_fit(
                 drift.matching(band.profile, Profile.of(row))
                 for band, row in zip(record.bands, values, strict=True)
             ]
-            source = replace(source, adjustment=tuple(lines))
+            source = source.adjusted(lines)
             values = np.array([row * gain + bias for row, (gain, bias) in zip(values, lines, strict=True)])
             note(
                 f"Each band of {source.where} is stretched to the training imagery's range. That is right"
@@ -67,20 +63,22 @@ def check_fit(
                     f"{record.name}.{band.name}" if len(inputs) > 1 else band.name, row, band.profile
                 )
             )
-            outside |= drift.beyond(row, band.profile)
-        sources.append(source)
+            outside = np.maximum(
+                outside, drift.beyond(row, band.profile).reshape(record.steps, -1).mean(axis=0)
+            )
+        fitted.append(replace(opened, source=source))
     moved = [
         f"{shift.band} {shift.trained_median:.4g} to {shift.median:.4g}"
         for shift in shifts
         if abs(shift.shift) > 0.25
     ]
-    if moved or outside.mean() > 0.05:
+    if outside.mean() > (0.01 if moved else 0.05):
         note(
             "The imagery is unlike the training imagery, so the model's accuracy may not hold:"
             f" {outside.mean():.0%} of it is outside what the model has"
             f" seen{'; medians moved: ' + listing(moved, 6) if moved else ''}."
         )
-    return sources, Drift(shifts, float(outside.mean()))
+    return fitted, Drift(shifts, float(outside.mean()))
 
 
 def _refuse_mismatch(record: InputRecord, opened: Opened, values: Array, covariance: Array) -> None:
@@ -100,10 +98,11 @@ def _refuse_mismatch(record: InputRecord, opened: Opened, values: Array, covaria
             f"{problem} The values seem to be offset, as Sentinel-2's are since 2022: try --offset"
             f" {offset + addend:g}. {_OTHERWISE}"
         )
-    order_is_assumed = not opened.named_by_user and not all(
+    is_unnamed = isinstance(source, ImageSource) and not all(
         source.channels[used].stored.name for used in source.used
     )
-    if order_is_assumed and (order := drift.better_order(trained, values, covariance)):
+    if is_unnamed and not opened.named_by_user and (order := drift.better_order(trained, values, covariance)):
+        assert isinstance(source, ImageSource)
         names = [channel.band.name for channel in source.channels]
         for used, band in zip(source.used, order, strict=True):
             names[used] = trained.bands[band].name

@@ -19,7 +19,9 @@ from landloom.sources.files import describe, is_raster, is_table
 from landloom.sources.image import Image, ImageSource
 from landloom.sources.labels import Labels
 from landloom.sources.legends import read_legend, stored_legend
+from landloom.sources.series import Series
 from landloom.workflows.areas import Areas, ClassArea, ZoneAreas, measure
+from landloom.workflows.info_series import SeriesInfo, describe_series, is_series
 from landloom.workflows.survey import survey
 from landloom.workflows.verbs import Result, plain, verb
 
@@ -74,7 +76,8 @@ class ModelInfo(Result):
     method: str
     fitted: str
     settings: dict[str, Any]
-    resolution_m: float
+    resolution_m: float | None
+    calendars: dict[str, str]
     sources: dict[str, list[str]]
     features: list[str]
     samples: int
@@ -103,7 +106,7 @@ def info(
     table: PathLike | None = None,
     workers: int | None = None,
     overwrite: bool = False,
-) -> MapInfo | ImageInfo | ModelInfo | TableInfo:
+) -> MapInfo | ImageInfo | SeriesInfo | ModelInfo | TableInfo:
     """Describe a file or folder. Wrap it in `Image` or `Labels` to say how it is to be read.
 
     For a map, `area` and `zones` say where to measure, and `table` writes the areas as CSV.
@@ -112,12 +115,15 @@ def info(
     with Outputs(overwrite) as outputs:
         table_path, source = (
             outputs.claim_if(table, [".csv"]),
-            path.path if isinstance(path, Image | Labels) else path,
+            path.path if isinstance(path, Image | Series | Labels) else path,
         )
         outputs.protect([source, area, getattr(zones, "path", zones), getattr(path, "legend", None)])
-        found: MapInfo | ImageInfo | ModelInfo | TableInfo
+        found: MapInfo | ImageInfo | SeriesInfo | ModelInfo | TableInfo
         if describe(source).lower().endswith(".loom"):
             found = _model(source)
+        elif isinstance(path, Series) or (not isinstance(path, Image) and is_series(source)):
+            series = path if isinstance(path, Series) else Series(source, crs=Labels.of(path).crs)
+            found = describe_series(series, path if isinstance(path, Labels) else Labels(), engine)
         elif not (isinstance(path, Image) or is_raster(source)):
             found = _table(Labels.of(path))
         else:
@@ -218,6 +224,7 @@ def _model(path: PathLike) -> ModelInfo:
         settings=manifest.method.settings,
         resolution_m=manifest.recipe.cell_m,
         sources={record.name: [band.name for band in record.bands] for record in manifest.recipe.inputs},
+        calendars={record.name: str(record.calendar) for record in manifest.recipe.inputs if record.calendar},
         features=list(manifest.features),
         samples=manifest.samples,
         classes=[{"code": entry.code, "name": entry.label, "color": entry.color} for entry in model.legend],
@@ -228,7 +235,7 @@ def _model(path: PathLike) -> ModelInfo:
 
 def _table(labels: Labels) -> TableInfo:
     from landloom.sources.tables import find_column, read_table
-    from landloom.sources.vector_labels import classify_rows
+    from landloom.sources.vector_labels import classify_rows, count_classes
     from landloom.sources.vectors import has_geometry, read_vectors
 
     where = describe(labels.path)
@@ -259,10 +266,7 @@ def _table(labels: Labels) -> TableInfo:
         return TableInfo(
             kind="vectors" if place else "table", rows=len(rows), columns=list(rows), classes=[], **place
         )
-    counted = [
-        {"code": c.code, "name": c.label, "color": c.color, "rows": int((classes == k).sum())}
-        for k, c in enumerate(legend)
-    ]
+    counted = count_classes(legend, classes)
     return TableInfo(
         kind="labels" if place else "table", rows=len(rows), columns=list(rows), classes=counted, **place
     )

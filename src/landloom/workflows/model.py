@@ -4,7 +4,6 @@ import hashlib
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,9 +25,10 @@ from landloom.core.names import tidy
 from landloom.core.settings import Settings
 from landloom.features.gaps import GapFiller
 from landloom.mapping.outputs import Outputs, PathLike
+from landloom.methods.scores import part
 from landloom.methods.table import method_named
 from landloom.workflows.recipe import Recipe, Wkt
-from landloom.workflows.stack import feature_names_of
+from landloom.workflows.stack import FeaturePath
 
 FORMAT_VERSION = 1
 _MANIFEST, _ARRAYS = "manifest.json", "arrays.safetensors"
@@ -51,28 +51,28 @@ class ClassRecord(Settings):
     parent: str
 
 
+class GridRecord(Settings):
+    crs: Wkt
+    transform: tuple[float, float, float, float, float, float]
+    shape: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]]
+
+
 class Target(Settings):
     """What a model maps. Only translators have more than one."""
 
     name: str
     classes: tuple[ClassRecord, ...] = Field(min_length=2, max_length=limits.CLASSES)
     own_codes: bool
-    crs: Wkt
-    transform: tuple[float, float, float, float, float, float]
-    shape: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]]
-    """With `crs` and `transform`, the grid that the model was trained on."""
+    grid: GridRecord | None
+    """The one that the model was trained on, unless that was a table."""
 
     @classmethod
-    def of(cls, legend: Legend, grid: Grid) -> "Target":
+    def of(cls, legend: Legend, grid: Grid | None) -> "Target":
         classes = tuple(ClassRecord(**vars(entry)) for entry in legend)
-        return cls(
-            name="class",
-            classes=classes,
-            own_codes=legend.own_codes,
-            crs=grid.crs,
-            transform=grid.transform[:6],
-            shape=grid.window.shape,
+        record = (
+            GridRecord(crs=grid.crs, transform=grid.transform[:6], shape=grid.window.shape) if grid else None
         )
+        return cls(name="class", classes=classes, own_codes=legend.own_codes, grid=record)
 
 
 class MethodRecord(Settings):
@@ -105,7 +105,7 @@ class Model:
     """A trained model: how to make features from imagery, and the classifier that takes them."""
 
     manifest: Manifest
-    filler: GapFiller
+    filler: GapFiller | None
     classifier: Classifier
     path: Path | None = None
 
@@ -121,9 +121,9 @@ class Model:
         )
 
     @property
-    def grid(self) -> Grid:
-        target = self.manifest.targets[0]
-        return Grid(target.crs, Affine(*target.transform), *target.shape)
+    def grid(self) -> Grid | None:
+        record = self.manifest.targets[0].grid
+        return Grid(record.crs, Affine(*record.transform), *record.shape) if record else None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -134,7 +134,10 @@ class Model:
         return digest.hexdigest()[:16]
 
     def _arrays(self) -> dict[str, Array]:
-        parts = {"gaps": self.filler.to_arrays(), "classifier": self.classifier.to_arrays()}
+        parts = {
+            "gaps": self.filler.to_arrays() if self.filler else {},
+            "classifier": self.classifier.to_arrays(),
+        }
         return {
             f"{part}/{name}": np.ascontiguousarray(array)
             for part, arrays in parts.items()
@@ -191,19 +194,13 @@ class Model:
                 )
             manifest = Manifest.model_validate(stated)
             arrays = safetensors.numpy.load(archive.read(_ARRAYS))
-        if feature_names_of(manifest.recipe) != list(manifest.features):
+        if FeaturePath(manifest.recipe).names != list(manifest.features):
             raise ValueError("its features do not follow from its bands")
         method = method_named(manifest.method.name)(**manifest.method.settings)
         classifier = method.restore(
-            _part(arrays, "classifier/"), len(manifest.features), len(manifest.targets[0].classes)
+            part(arrays, "classifier/"), len(manifest.features), len(manifest.targets[0].classes)
         )
+        bands = len(manifest.recipe.image_bands)
         return cls(
-            manifest,
-            GapFiller.from_arrays(_part(arrays, "gaps/"), len(manifest.recipe.bands)),
-            classifier,
-            path,
+            manifest, GapFiller.from_arrays(part(arrays, "gaps/"), bands) if bands else None, classifier, path
         )
-
-
-def _part(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

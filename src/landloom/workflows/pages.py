@@ -1,6 +1,6 @@
 """From results and previews to the report's page."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +15,8 @@ from landloom.mapping.tiles import Engine, tiles
 from landloom.report import pictures
 from landloom.report.page import render
 from landloom.sources.area import Area
-from landloom.sources.image import ImageSource
 from landloom.sources.labels import PlacedLabels, cells_within
+from landloom.workflows.inputs import Gridded
 from landloom.workflows.previews import Previews
 from landloom.workflows.verbs import Result
 
@@ -48,18 +48,41 @@ def class_pane(
     return Pane(label, [pictures.data_uri(picture) for picture in painted])
 
 
-def visible(source: ImageSource) -> ImageSource:
-    """True colour if the bands allow it, else false colour, else the first bands."""
+def visible(source: Gridded) -> Callable[[Grid, Window], Array]:
+    """Three layers to show: true colour if the bands allow it, else false colour, else the first bands.
+
+    A series is averaged over time or, if it has no colours, shown at three times of its season.
+    """
     roles = [band.role for band in source.bands]
-    for wanted in (("red", "green", "blue"), ("nir", "red", "green")):
-        if set(wanted) <= set(roles):
-            return source.using([roles.index(role) for role in wanted])
-    return source.using([2, 1, 0] if len(roles) >= 3 else [0])
+    colours = next(
+        (
+            wanted
+            for wanted in (("red", "green", "blue"), ("nir", "red", "green"))
+            if set(wanted) <= set(roles)
+        ),
+        None,
+    )
+    plain = (
+        [2, 1, 0]
+        if len(roles) >= 3 and source.steps == 1
+        else [roles.index("ndvi") if "ndvi" in roles else 0]
+    )
+    shown = source.using([roles.index(role) for role in colours] if colours else plain)
+
+    def read(grid: Grid, window: Window) -> Array:
+        layers = shown.read(grid, window)
+        return np.stack(
+            [
+                part.mean(axis=0)
+                for part in np.array_split(layers if len(layers) >= 3 else layers[[0, -1, -1]], 3)
+            ]
+        )
+
+    return read
 
 
-def imagery_views(source: ImageSource, previews: Previews, engine: Engine) -> list[Array]:
-    shown = visible(source)
-    return previews.of(lambda window: shown.read(previews.grid, window), engine, np.nan, len(shown.bands))
+def imagery_views(source: Gridded, previews: Previews, engine: Engine) -> list[Array]:
+    return previews.of(partial(visible(source), previews.grid), engine, np.nan, 3)
 
 
 def imagery_pane(views: Sequence[Array]) -> Pane:
@@ -85,11 +108,9 @@ def figures(previews: Previews, over: Pane, under: Pane | None = None) -> list[p
     ]
 
 
-def chip(source: ImageSource, grid: Grid, cell: tuple[int, int], limits: Array) -> str:
+def chip(source: Gridded, grid: Grid, cell: tuple[int, int], limits: Array) -> str:
     """The imagery round one cell, which a small frame marks."""
-    picture = pictures.paint_imagery(
-        visible(source).read(grid, Window(*cell, 1, 1).padded(_CHIP_RADIUS)), limits
-    )
+    picture = pictures.paint_imagery(visible(source)(grid, Window(*cell, 1, 1).padded(_CHIP_RADIUS)), limits)
     mark = picture[_CHIP_RADIUS - 3 : _CHIP_RADIUS + 4, _CHIP_RADIUS - 3 : _CHIP_RADIUS + 4]
     mark[[0, -1]] = mark[:, [0, -1]] = (255, 235, 0, 255)
     return pictures.data_uri(picture)

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from landloom.core.arrays import Array
-from landloom.core.errors import InputError, unknown
+from landloom.core.errors import InputError, listing, unknown
 from landloom.core.grid import Grid, Window
 from landloom.core.legend import NO_CLASS
 from landloom.core.progress import note
@@ -21,13 +21,16 @@ from landloom.workflows import pages
 from landloom.workflows.areas import AreaCounter, ClassArea, ZoneAreas
 from landloom.workflows.binding import bind
 from landloom.workflows.fitness import MISMATCH_ACTIONS, Drift, check_fit
-from landloom.workflows.inputs import choose_grid, finest_grid, input_paths
+from landloom.workflows.inputs import Opened, as_sources, choose_grid, finest_grid, input_paths
 from landloom.workflows.mapper import Mapper, Tile
 from landloom.workflows.model import Model
 from landloom.workflows.previews import Previews
-from landloom.workflows.recipe import Opened
 from landloom.workflows.stack import Stack
+from landloom.workflows.survey import survey
 from landloom.workflows.verbs import Result, verb
+
+if TYPE_CHECKING:
+    from landloom.workflows.predict_table import TablePrediction
 
 _SAME_CELL = 1.2
 """Cells within this factor of the model's are used as they are."""
@@ -65,13 +68,13 @@ def predict(
     workers: int | None = None,
     tile_size: int | None = None,
     overwrite: bool = False,
-) -> Prediction:
+) -> "Prediction | TablePrediction":
     """Map the ground that the sources cover.
 
     Args:
         model: A `.loom` file, or `train(...).model`.
-        sources: An `Image` or a list of them. By default, the files that the model was trained on.
-        output: A `.tif` for a Cloud-Optimized GeoTIFF, or a `.gpkg` for polygons.
+        sources: An `Image` or `Series`, or a list. By default, the files that the model was trained on.
+        output: A `.tif` for a Cloud-Optimized GeoTIFF, a `.gpkg` for polygons; for a table, a `.csv`.
         probabilities, confidence: Further rasters: a band for each class, and the highest of those.
         area: Polygons, or a raster's valid cells, to which the map is limited.
         like, resolution: The output grid: that of a raster, or cells of so many metres.
@@ -86,21 +89,43 @@ def predict(
         raise unknown("--mismatch", mismatch, MISMATCH_ACTIONS)
     if min_area is not None:
         parse_area(min_area)
+    inputs = bind(trained.manifest.recipe, sources)
     with Outputs(overwrite) as outputs:
+        if inputs[0].is_table:
+            from landloom.workflows.predict_table import predict_table
+
+            for_maps = {
+                "confidence": confidence,
+                "area": area,
+                "like": like,
+                "resolution": resolution,
+                "min-area": min_area,
+                "smooth": smooth or None,
+                "zones": zones,
+                "table": table,
+                "report": report,
+            }
+            if given := [f"--{option}" for option, value in for_maps.items() if value is not None]:
+                raise InputError(f"{inputs[0].source.where} is a table, and {listing(given)} is for maps.")
+            return predict_table(trained, inputs[0], outputs, output, probabilities, mismatch, engine)
+        if trained.manifest.recipe.local_positions:
+            raise InputError(
+                "The model learnt from a table's own x and y, which are on no map. Train it with --crs, or"
+                " without position."
+            )
         staged = outputs.claim(output, MAP_SUFFIXES)
         layer_paths = outputs.claim_if(probabilities, RASTER), outputs.claim_if(confidence, RASTER)
         table_path, page = outputs.claim_if(table, [".csv"]), outputs.claim_if(report, pages.SUFFIXES)
-        inputs = bind(trained.manifest.recipe, sources)
         outputs.protect([*input_paths(inputs), model, area, like, getattr(zones, "path", zones)])
-        working, grid = _grids(trained, inputs, sources is None or sources == [], like, resolution)
-        study = open_area(area, grid, inputs[0].image.crs)
-        looked_at = study if working == grid else open_area(area, working, inputs[0].image.crs)
-        fitted, drift = check_fit(trained, inputs, looked_at, mismatch, engine)
-        stack, legend = Stack(trained.manifest.recipe, trained.filler, fitted, working), trained.legend
+        working, grid = _grids(trained, inputs, not as_sources(sources), like, resolution)
+        study = open_area(area, grid, inputs[0].given.crs)
+        looked_at = study if working == grid else open_area(area, working, inputs[0].given.crs)
+        sample = survey([opened.gridded for opened in inputs], looked_at, engine)
+        inputs, drift = check_fit(trained, inputs, sample, mismatch)
+        stack = Stack(trained.manifest.recipe, trained.filler, [opened.gridded for opened in inputs], working)
+        legend = trained.legend
         mapper = Mapper(stack, trained.classifier, len(legend), study, smooth, any(layer_paths))
-        windows = engine.tiles(
-            grid, study.footprints, *stack.coverages(grid), layers=stack.layers + 2 * len(legend)
-        )
+        windows = stack.tiles(engine, grid, study.footprints, more_layers=2 * len(legend))
         names = [entry.label for entry in legend], ["confidence"]
         layers = [
             LayerWriter(path, grid, bands) if path else None
@@ -137,7 +162,7 @@ def predict(
         if table_path:
             write_table(areas.rows(), table_path)
         if page:
-            imagery = pages.imagery_pane(pages.imagery_views(inputs[0].source, previews, engine))
+            imagery = pages.imagery_pane(pages.imagery_views(inputs[0].gridded, previews, engine))
             figures = pages.figures(previews, pages.class_pane("Map", views, legend), imagery)
             pages.write(
                 page, "predict", result, figures=figures, validation=trained.manifest.validation.model_dump()
@@ -170,10 +195,10 @@ def _grids(
     cell_m = model.manifest.recipe.cell_m
 
     def suits(grid: Grid) -> bool:
-        return 1 / _SAME_CELL < grid.cell_m / cell_m < _SAME_CELL
+        return cell_m is None or 1 / _SAME_CELL < grid.cell_m / cell_m < _SAME_CELL
 
-    working = model.grid if as_trained else finest_grid(inputs)
-    if not suits(working):
+    working = (as_trained and model.grid) or finest_grid(inputs)
+    if cell_m and not suits(working):
         native = working.cell_m
         # Map metres and ground metres differ, in Web Mercator by far.
         nominal = cell_m * cell_m / working.at_resolution(cell_m).cell_m
@@ -182,7 +207,7 @@ def _grids(
             f"The imagery has {native:.3g} m cells and the model was trained on {cell_m:.3g} m, so it is"
             " resampled to that."
         )
-    grid = choose_grid(working, like, resolution, inputs[0].image.crs)
+    grid = choose_grid(working, like, resolution, inputs[0].given.crs)
     return grid if suits(grid) else working, grid
 
 

@@ -9,7 +9,7 @@ from landloom.assessment.allocation import training_quotas
 from landloom.core import lottery
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
-from landloom.core.grid import Window
+from landloom.core.grid import Grid, Window
 from landloom.core.interfaces import Batch
 from landloom.core.lattice import cell_hectares
 from landloom.core.legend import Legend
@@ -17,7 +17,7 @@ from landloom.core.progress import note
 from landloom.mapping.tiles import Engine, tiles
 from landloom.sources.area import Area, disjoint
 from landloom.sources.labels import Cells, PlacedLabels, cells_within
-from landloom.workflows.stack import Stack
+from landloom.workflows.stack import FeaturePath, Stack
 
 _MOST_VALUES = 60_000_000
 """Samples times features: 240 MB."""
@@ -29,6 +29,7 @@ class Samples:
     batch: Batch
     legend: Legend
     rows: Array
+    """On the grid, or the line in a table."""
     cols: Array
     labelled: Array
     """Each class's usable labelled cells, of which the batch may be a part."""
@@ -36,9 +37,7 @@ class Samples:
 
 def gather(stack: Stack, labels: PlacedLabels, area: Area, most: int, seed: int, engine: Engine) -> Samples:
     """Count the usable labels, then draw from each class at a rate that favours the rare ones."""
-    windows = engine.tiles(
-        stack.grid, labels.footprints, area.footprints, *stack.coverages(), layers=stack.layers
-    )
+    windows = stack.tiles(engine, stack.grid, labels.footprints, area.footprints)
     if not tiles(stack.grid, labels.footprints, *stack.coverages()):
         raise disjoint(f"The labels {labels.where}", labels.extent, "the imagery", stack.grid)
     counts = _census(stack, labels, area, windows, engine)
@@ -65,18 +64,19 @@ def gather(stack: Stack, labels: PlacedLabels, area: Area, most: int, seed: int,
         labels=classes,
         classes=len(present),
         weights=(counts[present] / drawn)[classes],
-        coordinates=ground_positions(stack, rows, cols),
+        coordinates=ground_positions(stack.grid, rows, cols),
         groups=None if (groups < 0).any() else groups,
+        series=stack.series,
     )
     return Samples(batch, labels.legend.subset(present), rows, cols, counts[present])
 
 
-def room_for(stack: Stack) -> int:
+def room_for(stack: FeaturePath) -> int:
     return _MOST_VALUES // len(stack.names)
 
 
-def ground_positions(stack: Stack, rows: Array, cols: Array) -> Array:
-    return np.stack([rows, cols], axis=1) * stack.grid.cell_sides_m
+def ground_positions(grid: Grid, rows: Array, cols: Array) -> Array:
+    return np.stack([rows, cols], axis=1) * grid.cell_sides_m
 
 
 def _blocks(cells: Cells, halo: int) -> Iterator[tuple[Window, Cells]]:

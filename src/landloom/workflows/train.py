@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from landloom.assessment.folds import Folds, confined_classes
 from landloom.assessment.suspects import doubts
 from landloom.core.errors import InputError
-from landloom.core.grid import WGS84
 from landloom.core.progress import track
 from landloom.core.version import __version__
 from landloom.mapping.outputs import Outputs, PathLike
@@ -23,10 +22,10 @@ from landloom.workflows import pages, tuning
 from landloom.workflows.inputs import input_paths
 from landloom.workflows.model import FORMAT_VERSION, Manifest, MethodRecord, Model, Target, ValidationRecord
 from landloom.workflows.previews import Previews
+from landloom.workflows.profiles import SeasonalSummary, describe_seasons
 from landloom.workflows.recipe import feature_names
-from landloom.workflows.samples import Samples, gather
-from landloom.workflows.stack import Stack
-from landloom.workflows.study import Study, configure
+from landloom.workflows.samples import Samples
+from landloom.workflows.study import Study, configure, open_study
 from landloom.workflows.validation import (
     HeldOut,
     NoValidation,
@@ -38,8 +37,10 @@ from landloom.workflows.validation import (
 )
 from landloom.workflows.verbs import Result, plain, verb
 
+if TYPE_CHECKING:
+    from landloom.workflows.table_study import TableStudy
+
 _MOST_SUSPECTS = 12
-_SUSPECT_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class Suspect:
     samples: int
     row: int | None
     """In the labels' file, counted from 1."""
-    longitude: float
-    latitude: float
+    longitude: float | None
+    latitude: float | None
     cell: tuple[int, int] = field(repr=False)
 
 
@@ -82,6 +83,7 @@ class Training(Result):
     validation: Validation | NoValidation
     tuning: tuning.Tuning | None
     suspects: list[Suspect]
+    seasons: SeasonalSummary | None
 
 
 @verb
@@ -106,11 +108,12 @@ def train(
     """Fit a model and estimate how accurate its map will be.
 
     Args:
-        sources: An `Image` or a list of them. A bare path or xarray object is an `Image`.
-        labels: `Labels`, or what that takes as its path.
+        sources: An `Image` or `Series`, or a list of them. A bare raster is an `Image`.
+        labels: `Labels`, or what that takes as its path. A table of series has its own.
         output: The `.loom` file to write. The result's `model` can be used without one.
-        method: `auto`, `xgboost`, `forest` or `extratrees`.
-        features: `bands`, `indices`, `neo`, single indices, `context`, `shape`, `glcm`.
+        method: `auto`, `xgboost`, `forest`, `extratrees`, `kernel`, `muse` or `stack`.
+        features: `bands`, `indices`, `neo`, single indices, `context`, `shape`, `glcm`, `position`; and of a
+            series, `differences` and `seasons`.
         settings: Of the method or a feature, such as `{"trees": 100, "glcm.window": 65}`.
         validation: `matched` folds estimate the accuracy over the area; see `docs/accuracy.md`.
         tune: The number of Optuna trials.
@@ -125,17 +128,17 @@ def train(
         raise InputError(f"--tune is {tune}; it is a number of trials.")
     with Outputs(overwrite) as outputs:
         staged, page = outputs.claim_if(output), outputs.claim_if(report, pages.SUFFIXES)
-        study = Study.open(sources, labels, area, like, resolution, engine)
+        study = open_study(sources, labels, area, like, resolution, settings, engine)
         outputs.protect(
             [*input_paths(study.inputs), Labels.of(labels).path, Labels.of(labels).legend, area, like]
         )
-        stack = study.stack(chosen, settings)
-        samples = gather(stack, study.labels, study.area, asked.most_samples(), seed, engine)
+        stack = study.path(chosen, settings, asked.view() == "series")
+        samples = study.samples(stack, asked.most_samples(), seed)
         batch, legend = samples.batch, samples.legend
         fitting, tuned, suspects = asked.suited_to(batch), None, []
         outcome: Validation | NoValidation = NoValidation("The model was not validated.")
         if tune or validation != "none":
-            ground = study.ground(stack, seed) if validation == "matched" else None
+            ground = study.ground(seed) if validation == "matched" else None
             folds = make_folds(validation, batch, ground, seed, tuning.FOLDS if tune else None)
             if tune:
                 fitting, tuned = tuning.tune(
@@ -164,12 +167,14 @@ def train(
             samples=len(batch),
             validation=ValidationRecord(**plain(outcome)),
             provenance={
-                "labels": study.labels.where,
+                "labels": study.where,
                 "area": None if area is None else describe(area),
                 "seed": seed,
             },
         )
-        model = Model(manifest, stack.filler, classifier, None if output is None else Path(output))
+        model = Model(
+            manifest, getattr(stack, "filler", None), classifier, None if output is None else Path(output)
+        )
         counts = zip(legend, samples.labelled.tolist(), np.bincount(batch.labels).tolist(), strict=True)
         result = Training(
             model=model,
@@ -187,38 +192,38 @@ def train(
             validation=outcome,
             tuning=tuned,
             suspects=suspects,
+            seasons=describe_seasons(stack, samples, classifier),
         )
         if staged:
             model.write(staged)
         if page:
-            _write_page(page, result, study, stack)
+            _write_page(page, result, study)
         return result
 
 
-def _suspects(held: HeldOut, samples: Samples, folds: Folds, study: Study) -> list[Suspect]:
+def _suspects(held: HeldOut, samples: Samples, folds: Folds, study: "Study | TableStudy") -> list[Suspect]:
     batch, legend = samples.batch, samples.legend
-    blocks = (
-        samples.rows // _SUSPECT_BLOCK << 24 | samples.cols // _SUSPECT_BLOCK
-    ) * batch.classes + batch.labels
     # A class that no model could learn is contradicted whether it is right or not.
     probabilities = np.where(
         np.isin(batch.labels, confined_classes(folds.fold, batch.labels)), np.nan, held.probabilities
     )
     found = []
     for sample, count, suggested, confidence in doubts(
-        probabilities, batch.labels, blocks if batch.groups is None else batch.groups, _MOST_SUSPECTS
+        probabilities, batch.labels, study.units(samples), _MOST_SUSPECTS
     ):
-        rows, cols = samples.rows[sample], samples.cols[sample]
-        longitude, latitude = map(float, study.grid.to_world(rows + 0.5, cols + 0.5, WGS84))
-        row = None if batch.groups is None else int(batch.groups[sample])
-        names = legend[batch.labels[sample]].label, legend[suggested].label
-        found.append(Suspect(*names, confidence, count, row, longitude, latitude, (int(rows), int(cols))))
+        label, other = legend[batch.labels[sample]].label, legend[suggested].label
+        row, longitude, latitude = study.whereabouts(samples, sample)
+        cell = int(samples.rows[sample]), int(samples.cols[sample])
+        found.append(Suspect(label, other, confidence, count, row, longitude, latitude, cell))
     return found
 
 
-def _write_page(page: Path, result: Training, study: Study, stack: Stack) -> None:
-    source, engine = stack.sources[0], study.engine
-    previews = Previews(study.grid, tiles(study.grid, study.area.footprints, *stack.coverages()))
+def _write_page(page: Path, result: Training, study: "Study | TableStudy") -> None:
+    if not isinstance(study, Study):
+        pages.write(page, "train", result, figures=[], chips=[])
+        return
+    source, engine = study.inputs[0].gridded, study.engine
+    previews = Previews(study.grid, tiles(study.grid, study.area.footprints, source.footprints(study.grid)))
     imagery = pages.imagery_views(source, previews, engine)
     ground = [pictures.paint_imagery(bands) for bands in imagery]
     labelled = pages.label_views(study.labels, study.area, previews, engine)

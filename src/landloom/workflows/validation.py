@@ -146,7 +146,8 @@ def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds, choice:
 
 
 def _statement(folds: Folds, choice: str, batch: Batch) -> str:
-    has_polygons = batch.groups is not None and len(np.unique(batch.groups)) < len(batch)
+    places = len(batch) if batch.coordinates is None else len(np.unique(batch.coordinates[:5000], axis=0))
+    has_polygons = batch.groups is not None and len(np.unique(batch.groups[:5000])) < places
     if folds.scheme == "random":
         return (
             "This estimates accuracy on labels like these, held out at"
@@ -154,7 +155,11 @@ def _statement(folds: Folds, choice: str, batch: Batch) -> str:
             " overstates the map's."
         )
     if folds.scheme == "blocks":
-        why = "The labels cover the whole area, so this" if choice == "matched" else "This"
+        why = (
+            "Distances cannot be matched, as the labels cover the area or no area is known. This"
+            if choice == "matched"
+            else "This"
+        )
         return (
             f"{why} estimates accuracy on unseen ground nearby: blocks {distance(folds.block_m or 0)} across"
             " were held out."

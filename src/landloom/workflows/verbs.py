@@ -1,6 +1,7 @@
 """What every verb shares: its notes, its open files, the record of how it was called, and its result."""
 
 import functools
+import numbers
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -18,8 +19,10 @@ def verb(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returne
     @functools.wraps(function)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         seed = kwargs.get("seed", 0)
-        if not isinstance(seed, int) or not 0 <= seed < 2**32:
+        if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 2**32:
             raise InputError(f"--seed is {seed}; it must be a whole number from 0 to {2**32 - 1}.")
+        if "seed" in kwargs:
+            kwargs["seed"] = int(seed)
         written = [*map(_as_code, args), *(f"{name}={_as_code(value)}" for name, value in kwargs.items())]
         token = invocation.set(invocation.get() or f"landloom.{function.__name__}({', '.join(written)})")
         try:
@@ -36,7 +39,7 @@ def _as_code(value: Any) -> str:
         return repr(os.fspath(value))
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_as_code, value))}]"
-    if type(value).__name__ in ("Image", "Labels", "Zones"):
+    if type(value).__name__ in ("Image", "Series", "Labels", "Zones"):
         given = (f"{name}={_as_code(item)}" for name, item in vars(value).items() if item is not None)
         return f"landloom.{type(value).__name__}({', '.join(given)})"
     return (

@@ -9,11 +9,9 @@ from pydantic import Field
 
 from landloom.core.arrays import Array
 from landloom.core.interfaces import Batch, SearchRange
+from landloom.methods.scores import NEVER
 from landloom.methods.trees.classifier import TreeMethod
 from landloom.methods.trees.ensemble import Ensemble, Tree
-
-_NEVER = -1e4
-"""The score of a class that had no samples."""
 
 
 class Boosting(TreeMethod):
@@ -79,6 +77,6 @@ def from_xgboost(booster: Any, present: Array, classes: int) -> Ensemble:
             np.array(tree[key]) for key in ("left_children", "right_children", "split_indices")
         )
         trees.append(Tree(left, right, feature, np.clip(np.ceil(conditions) - 1, 0, 255), votes))
-    base = np.full(classes, _NEVER)
+    base = np.full(classes, NEVER)
     base[present] = np.resize(json.loads(learner["learner_model_param"]["base_score"]), len(present))
     return Ensemble.from_trees(trees, base, boosted=True)

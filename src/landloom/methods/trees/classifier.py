@@ -1,14 +1,15 @@
 """Fitted trees, and what the tree methods share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import Field
 
-from landloom.assessment.allocation import training_quotas
 from landloom.core.arrays import Array
 from landloom.core.interfaces import Batch, Method
+from landloom.methods.samples import balanced_weights, thinned
+from landloom.methods.scores import checked
 from landloom.methods.trees.binning import EDGES, Binning
 from landloom.methods.trees.ensemble import Ensemble
 
@@ -45,29 +46,15 @@ class TreeMethod(Method):
         raise NotImplementedError
 
     def fit(self, batch: Batch, seed: int, workers: int) -> Trees:
-        batch = _thinned(batch, self.samples, seed)
+        batch = thinned(batch, self.samples, seed)
         binning = Binning.fit(batch.values)
-        totals = np.bincount(batch.labels, batch.weights)
-        weights = batch.weights / totals[batch.labels] ** self.balance
-        ensemble, importance = self.grow(
-            binning.apply(batch.values).T, batch, weights / weights.mean(), seed, workers
-        )
+        weights = balanced_weights(batch, self.balance)
+        ensemble, importance = self.grow(binning.apply(batch.values).T, batch, weights, seed, workers)
         return Trees(binning, ensemble, importance / (importance.sum() or 1))
 
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Trees:
-        edges, importance = arrays["edges"], arrays["importance"]
-        if edges.shape != (features, EDGES) or edges.dtype != np.float32 or importance.shape != (features,):
-            raise ValueError("the bins do not match the features")
-        if not np.isfinite(edges).all() or (np.diff(edges) < 0).any():
+        edges = checked(arrays["edges"], np.float32, (features, EDGES))
+        importance = checked(arrays["importance"], np.float64, (features,))
+        if (np.diff(edges) < 0).any():
             raise ValueError("the bins are out of order")
         return Trees(Binning(edges), Ensemble.from_arrays(arrays, features, classes), importance)
-
-
-def _thinned(batch: Batch, most: int, seed: int) -> Batch:
-    # Samples that were drawn for this very limit overshoot it a little.
-    if len(batch) <= 1.1 * most:
-        return batch
-    counts = np.bincount(batch.labels)
-    rates = (training_quotas(counts, most) / np.maximum(counts, 1))[batch.labels]
-    kept = np.random.default_rng(seed).random(len(batch)) < rates
-    return replace(batch, weights=batch.weights / rates).take(np.flatnonzero(kept))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landloom.core.arrays import Array
+from landloom.methods.scores import normalised, softmax
 from landloom.methods.trees import kernels
 
 _SWEEP_MOST_NODES = 511
@@ -72,11 +73,7 @@ class Ensemble:
     def probabilities(self, bins: Array) -> Array:
         """(feature, sample) bins to (class, sample) probabilities."""
         scores = self._scores(bins, stop_early=False)
-        if self.boosted[0]:
-            scores -= scores.max(axis=0)
-            np.exp(scores, out=scores)
-        # Row by row: the order of NumPy's own sum depends on the number of samples.
-        return scores / sum(scores)
+        return softmax(scores) if self.boosted[0] else normalised(scores)
 
     def decide(self, bins: Array) -> Array:
         """The most probable class of each sample. A forest stops voting once that is settled."""

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from landloom.core.arrays import Array
-from landloom.core.interfaces import Batch, SearchRange
+from landloom.core.interfaces import Batch, Method, SearchRange
 from landloom.methods.trees.classifier import TreeMethod
 from landloom.methods.trees.ensemble import Ensemble, Tree
 
@@ -20,6 +20,13 @@ class Forest(TreeMethod):
     min_leaf: int = Field(default=1, ge=1)
     feature_share: float | None = Field(default=None, gt=0, le=1)
     """The share of features tried at each split. By default, the square root of their number."""
+
+    def suited_to(self, batch: Batch) -> Method:
+        """Series get the thousand trees of Schäfer et al., and the class shares of their labels."""
+        usual = {"trees": 1000, "balance": 0} if batch.series and type(self) is Forest else {}
+        return self.changed(
+            **{name: value for name, value in usual.items() if name not in self.model_fields_set}
+        )
 
     def search_space(self) -> Mapping[str, SearchRange]:
         return {

@@ -1,0 +1,158 @@
+"""Kernel ridge regression with a Laplacian kernel: a sample is like those that are near it in most features.
+
+Features are quantised to bytes, so distances are exact and take one vector instruction for 32 of them.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+
+import numpy as np
+from pydantic import Field
+
+from landloom.core.arrays import Array, compiled
+from landloom.core.interfaces import Batch, Method, SearchRange
+from landloom.mapping.tiles import Engine
+from landloom.methods.samples import balanced_weights, thinned
+from landloom.methods.scores import checked, normalised
+
+_PER_DEVIATION = 32
+"""So a byte reaches four deviations either side of the mean."""
+_ROWS = 256
+"""Samples go through in blocks of exactly this many, so that a matrix product rounds alike for all."""
+
+
+@dataclass(frozen=True)
+class KernelScorer:
+    centre: Array
+    gain: Array
+    references: Array
+    """(reference, feature) bytes: the training samples."""
+    weights: Array
+    """(reference, class)."""
+    decay: Array
+    """One number: the kernel is exp(-decay * distance)."""
+    importance: Array
+
+    def probabilities(self, values: Array) -> Array:
+        """The regression's estimates, clipped and normalised."""
+        scores = np.empty((self.weights.shape[1], len(values)), np.float32)
+        block, likeness = (
+            np.zeros((_ROWS, len(self.centre)), np.uint8),
+            np.empty((_ROWS, len(self.references)), np.float32),
+        )
+        for start in range(0, len(values), _ROWS):
+            size = min(_ROWS, len(values) - start)
+            block[:size] = _quantised(values[start : start + size], self.centre, self.gain)
+            _likeness(block, self.references, self.decay[0], likeness)
+            scores[:, start : start + size] = (likeness @ self.weights)[:size].T
+        # A bend instead of a corner keeps the order of classes whose estimates are below zero.
+        return normalised(np.logaddexp(0, 200 * scores.astype(np.float64)) + 1e-300).astype(np.float32)
+
+    def decide(self, values: Array) -> Array:
+        return self.probabilities(values).argmax(axis=0)
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+class Kernel(Method):
+    sharpness: float = Field(default=1.5, gt=0, le=50)
+    """Likeness falls by this power of e for each deviation by which two samples differ on average."""
+    l2: float = Field(default=0.03, ge=1e-4)
+    balance: float = Field(default=0.0, ge=0, le=1)
+    samples: int = Field(default=8_000, ge=10, le=30_000)
+    """Fitting takes memory by the square of this, and prediction time in proportion."""
+
+    def most_samples(self) -> int:
+        return self.samples
+
+    def search_space(self) -> Mapping[str, SearchRange]:
+        return {"sharpness": SearchRange(0.3, 8.0, log=True), "l2": SearchRange(1e-3, 3.0, log=True)}
+
+    def fit(self, batch: Batch, seed: int, workers: int) -> KernelScorer:
+        from scipy.linalg import cho_factor, cho_solve
+
+        batch = thinned(batch, self.samples, seed)
+        centre, deviation = (
+            batch.values.mean(axis=0, dtype=np.float64),
+            batch.values.std(axis=0, dtype=np.float64),
+        )
+        centre, gain = (
+            centre.astype(np.float32),
+            (_PER_DEVIATION / np.where(deviation > 1e-30, deviation, np.inf)).astype(np.float32),
+        )
+        references, decay = (
+            _quantised(batch.values, centre, gain),
+            np.float32(self.sharpness / _PER_DEVIATION / len(centre)),
+        )
+        gram = np.empty((len(batch), len(batch)), np.float32)
+        rows = [slice(start, start + _ROWS) for start in range(0, len(batch), _ROWS)]
+        list(
+            Engine(workers).run(lambda part: _likeness(references[part], references, decay, gram[part]), rows)
+        )
+        gram[np.diag_indices(len(batch))] += np.maximum(self.l2 / balanced_weights(batch, self.balance), 1e-3)
+        targets = np.eye(batch.classes, dtype=np.float32)[batch.labels]
+        weights = cho_solve(
+            cho_factor(gram.T, overwrite_a=True, check_finite=False), targets, check_finite=False
+        )
+        # A kernel has no splits to count, so importance is the share of a feature's variance between classes.
+        means = targets.T @ (references - np.float32(128)) / np.maximum(targets.sum(axis=0), 1)[:, None]
+        between = (targets.mean(axis=0) @ means**2).astype(np.float64)
+        return KernelScorer(
+            centre,
+            gain,
+            references,
+            np.ascontiguousarray(weights),
+            np.array([decay]),
+            between / (between.sum() or 1),
+        )
+
+    def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> KernelScorer:
+        count = max(len(arrays["weights"]), 1)
+        return KernelScorer(
+            checked(arrays["centre"], np.float32, (features,)),
+            checked(arrays["gain"], np.float32, (features,)),
+            checked(arrays["references"], np.uint8, (count, features)),
+            checked(arrays["weights"], np.float32, (count, classes)),
+            np.abs(checked(arrays["decay"], np.float32, (1,))),
+            checked(arrays["importance"], np.float64, (features,)),
+        )
+
+
+def _quantised(values: Array, centre: Array, gain: Array) -> Array:
+    return np.ascontiguousarray(
+        np.clip((values - centre) * gain + np.float32(128.5), 0, 255).astype(np.uint8)
+    )
+
+
+def _likeness(samples: Array, references: Array, decay: np.float32, out: Array) -> None:
+    _distances(samples, references, -decay, out)
+    np.exp(out, out=out)
+
+
+@compiled
+def _distances(samples: Array, references: Array, factor: np.float32, out: Array) -> None:
+    """Sums of absolute differences, four references at a time while those stay in cache."""
+    last = len(references) - 1
+    for first in range(0, len(references), 32):
+        for i in range(len(samples)):
+            sample = samples[i]
+            for j in range(first, min(first + 32, len(references)), 4):
+                places = j, min(j + 1, last), min(j + 2, last), min(j + 3, last)
+                r0, r1, r2, r3 = (
+                    references[places[0]],
+                    references[places[1]],
+                    references[places[2]],
+                    references[places[3]],
+                )
+                a = b = c = d = np.int32(0)
+                for f in range(len(sample)):
+                    a, b = np.int32(a + _apart(sample[f], r0[f])), np.int32(b + _apart(sample[f], r1[f]))
+                    c, d = np.int32(c + _apart(sample[f], r2[f])), np.int32(d + _apart(sample[f], r3[f]))
+                out[i, places[0]], out[i, places[1]] = np.float32(a) * factor, np.float32(b) * factor
+                out[i, places[2]], out[i, places[3]] = np.float32(c) * factor, np.float32(d) * factor
+
+
+@compiled
+def _apart(first: np.uint8, second: np.uint8) -> np.int32:
+    return np.int32(abs(np.int32(np.int32(first) - np.int32(second))))

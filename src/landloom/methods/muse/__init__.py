@@ -1,0 +1,1 @@
+"""WEASEL+MUSE (Schäfer et al.): bags of Fourier words, weighed by logistic regression."""

@@ -1,0 +1,56 @@
+"""Imagery through time: a cube of dated rasters, or a table of pixel series."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from landloom.core.errors import InputError
+from landloom.sources.dates import Period, parse_period, parse_season_start
+from landloom.sources.files import describe, is_table
+from landloom.sources.image import Imagery
+from landloom.sources.seasons import Calendar, SeriesSettings
+
+if TYPE_CHECKING:
+    from landloom.sources.cube import Cube
+    from landloom.sources.series_table import SeriesTable
+
+
+@dataclass(frozen=True)
+class Series(Imagery):
+    """Imagery through time. It takes the arguments of `Image`, and two more.
+
+    Args:
+        path: A folder, glob or list of dated rasters; a stack with a layer for each date; a NetCDF file,
+            Zarr store or xarray object with a time dimension; or a long or wide table of pixel series.
+        dates: The period to use, such as "2024-01-01/2024-12-31" or "2024".
+        season_start: Where a year begins, such as "09-01". By default, at the first date.
+    """
+
+    dates: Any = None
+    season_start: Any = None
+
+    @property
+    def period(self) -> Period | None:
+        return None if self.dates is None else parse_period(self.dates)
+
+    @property
+    def start(self) -> str | None:
+        return None if self.season_start is None else parse_season_start(self.season_start)
+
+    def open(
+        self, calendar: Calendar | SeriesSettings | None = None, field: str | None = None
+    ) -> "Cube | SeriesTable":
+        """On a model's calendar, or else on its own. `field` is a table's column of labels."""
+        if is_table(self.path):
+            from landloom.sources.series_table import open_table
+
+            return open_table(self, calendar or SeriesSettings(), field)
+        from landloom.sources.cube import open_cube
+
+        return open_cube(self, calendar or SeriesSettings())
+
+    def refuse_dates(self) -> None:
+        """For a series that turns out to have none."""
+        if self.dates is not None or self.season_start is not None:
+            raise InputError(
+                f"{describe(self.path)} has no dates, so --dates and --season-start cannot apply to it."
+            )
