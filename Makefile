@@ -19,6 +19,7 @@ benchmarks: .venv/installed
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/series.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -17,7 +17,7 @@ SITES = {
         CAROLINA / "strata.tif",
     ),
 }
-DRAWS = 6
+DRAWS = 12
 
 
 def score(model, sources, reference, area=None):

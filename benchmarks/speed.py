@@ -26,7 +26,7 @@ import landloom
 from landloom.assessment.folds import matched_folds
 from landloom.features.texture import glcm
 from landloom.mapping.tiles import Engine
-from landloom.methods.trees.binning import Binning
+from landloom.methods.binning import Binning
 from landloom.methods.trees.boosting import from_xgboost
 from landloom.methods.trees.forests import from_sklearn
 

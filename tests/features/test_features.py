@@ -124,7 +124,7 @@ def test_wrapped_ndvi_is_a_gap_and_is_counted(tmp_path, caplog):
     ndvi[0, :3] = -500
     found = stack(tmp_path, ndvi.view(np.uint16), ["NDVI"], features="bands")["NDVI"]
     assert np.argwhere(np.isnan(found)).tolist() == [[0, 0], [0, 1], [0, 2]]
-    assert "3 of 900" in caplog.text
+    assert "3 of the 900" in caplog.text
 
 
 def test_shadows_are_masked_only_when_asked(tmp_path):

@@ -16,6 +16,7 @@ _MOST_PROBES = 2_000
 _MOST_NEIGHBOURS = 20_000
 _DEALT_ONE_BY_ONE = 2_000
 _CANDIDATES = 24
+_MOST_UNLEARNABLE = 0.03
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Folds:
     """The median distance from a held-out label to the nearest label that was trained on."""
     map_distance_m: float | None = None
     """The median distance from a cell of the map to the nearest label."""
+    unmatched: str = ""
+    """Why these are not the `matched` folds that were asked for."""
 
     def __len__(self) -> int:
         return int(self.fold.max()) + 1
@@ -55,8 +58,13 @@ def block_folds(labels: Array, groups: Array | None, coordinates: Array, count: 
 
     sizes = (centres.max() or 1) * 1.001 / 1.15 ** np.arange(120)
     size = next((size for size in sizes if len(np.unique(places(probes, size))) >= wanted), sizes[-1])
-    blocks = np.unique(places(centres, size), return_inverse=True)[1][units]
-    return Folds("blocks", _deal(blocks, labels, count, seed)[blocks], block_m=float(size))
+    # Smaller blocks, within reason, if a good part of the labels could otherwise not be learnt.
+    for tried in (*(size / 1.5 ** np.arange(4)), size):
+        blocks = np.unique(places(centres, tried), return_inverse=True)[1][units]
+        fold = _deal(blocks, labels, count, seed)[blocks]
+        if _unlearnable_share(fold, labels) <= _MOST_UNLEARNABLE:
+            break
+    return Folds("blocks", fold, block_m=float(tried))
 
 
 def matched_folds(
@@ -65,7 +73,8 @@ def matched_folds(
     """k-fold nearest-neighbour distance matching (kNNDM; Linnenbrink et al. 2024).
 
     The labels are clustered ever more finely and each clustering is dealt into folds. The one is kept whose
-    test-to-train distances are closest, by Wasserstein's measure, to those from `targets` to the labels.
+    test-to-train distances are closest, by Wasserstein's measure on a log scale,
+    to those from `targets` to the labels.
     The search runs on a subsample, so its cost does not grow with the labels.
     """
     from scipy.spatial import KDTree
@@ -85,8 +94,12 @@ def matched_folds(
             )
         return found
 
+    def scaled(metres: Array) -> Array:
+        # Likeness falls off fastest near by, so a held-out label beside a trained one must count for most.
+        return np.quantile(np.log(metres + np.median(wanted) / 50 + 1e-9), levels)
+
     def mismatch(fold: Array) -> float:
-        return float(np.abs(np.quantile(distances(fold[kept]), levels) - np.quantile(wanted, levels)).mean())
+        return float(np.abs(scaled(distances(fold[kept])) - scaled(wanted)).mean())
 
     candidates = [_deal(units, labels, count, seed)[units].astype(np.uint8)]
     if not _are_spread_out(points, units[kept], wanted):

@@ -85,7 +85,7 @@ Features = Annotated[
         metavar="LIST",
         help=(
             "bands, indices, neo, single indices (ndvi), context, shape, glcm, position, differences,"
-            " seasons."
+            " dynamics, seasons."
         ),
     ),
 ]

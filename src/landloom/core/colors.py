@@ -43,6 +43,7 @@ def suggest(classes: Sequence[tuple[int, str]]) -> list[str]:
             colors.append(mix(usual, *[("#ffffff", 0.0), ("#ffffff", 0.45), ("#000000", 0.4)][used[usual]]))
             used[usual] += 1
         else:
-            hue, lightness = (0.72 + code * _GOLDEN_TURN) % 1, (0.5, 0.68, 0.38)[code % 3]
+            # Any hue but blue, which would be taken for water.
+            hue, lightness = (0.76 + 0.72 * (code * _GOLDEN_TURN % 1)) % 1, (0.5, 0.68, 0.38)[code % 3]
             colors.append(to_hex([255 * channel for channel in colorsys.hls_to_rgb(hue, lightness, 0.55)]))
     return colors

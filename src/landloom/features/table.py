@@ -12,12 +12,12 @@ from landloom.features.context import Context, ContextSettings
 from landloom.features.position import Position
 from landloom.features.profile import Spectrum
 from landloom.features.shape import Shape, ShapeSettings
-from landloom.features.temporal import Differences, Seasons
+from landloom.features.temporal import Differences, Dynamics, Seasons
 from landloom.features.texture import Texture, TextureSettings
 
 USUAL = ("bands", "indices", "context", "shape")
 """Among them are all the default features that have settings."""
-_FOR_SERIES = ("bands", "ndvi", "ndwi", "brightness", "differences", "seasons")
+_FOR_SERIES = ("bands", "ndvi", "ndwi", "brightness", "differences", "dynamics", "seasons")
 _MOST_BANDS_FOR_CONTEXT = 16
 """Embeddings and hyperspectral images have more, and embeddings hold their context already."""
 _COARSEST_FOR_SHAPE_M = 5
@@ -44,6 +44,7 @@ FEATURES: dict[str, Kind] = {
     "shape": Kind(Shape, ShapeSettings, "image"),
     "glcm": Kind(Texture, TextureSettings, "image"),
     "differences": Kind(lambda spectrum, _: Differences(spectrum), needs="series"),
+    "dynamics": Kind(lambda spectrum, _: Dynamics(spectrum), needs="series"),
     "seasons": Kind(lambda spectrum, _: Seasons(spectrum), needs="series"),
     "position": Kind(lambda *_: Position()),
     "neo": _index(*indices.NEO_CHANNELS),

@@ -4,11 +4,12 @@ import numpy as np
 
 from landloom.core.arrays import Array, compiled
 from landloom.core.interfaces import Layers
+from landloom.features.context import mean_of
 from landloom.features.indices import Indices
 from landloom.features.profile import Spectrum, by_band
 
 _PERCENTILES = (0, 10, 25, 50, 75, 90, 100)
-_DIVISIONS = (2, 4, 8)
+_LAG = 3
 _HARMONICS = 6
 _BLOCK = 256
 
@@ -40,15 +41,36 @@ class Differences(_OfEachSeries):
         np.subtract(steps[1:], steps[:-1], out=out)
 
 
+class Dynamics(_OfEachSeries):
+    """Slower changes, bends, and the series' shape whatever its level and range."""
+
+    def __init__(self, spectrum: Spectrum) -> None:
+        first_steps = {"rise": _LAG + 1, "bend": 2, "shape": 1}
+        last_steps = {"rise": spectrum.steps, "bend": spectrum.steps - 1, "shape": spectrum.steps}
+        super().__init__(
+            spectrum,
+            [
+                f"{name}_{step:02}"
+                for name, first in first_steps.items()
+                for step in range(first, last_steps[name] + 1)
+            ],
+        )
+
+    def _fill(self, steps: Array, out: Array) -> None:
+        rises, bends, shape = np.split(out, [max(len(steps) - _LAG, 0), len(out) - len(steps)])
+        np.subtract(steps[_LAG:], steps[:-_LAG], out=rises)
+        bends[:] = np.diff(steps, 2, axis=0)
+        np.subtract(steps, mean_of(steps), out=shape)
+        deviation = np.sqrt(mean_of(shape * shape))
+        # A level series has no shape, only rounding.
+        shape /= np.where(deviation > 1e-5 * np.abs(steps[0]), deviation, np.float32(np.inf))
+
+
 class Seasons(_OfEachSeries):
-    """Percentiles of the values and their changes, both by half, quarter and eighth too, and harmonics."""
+    """Percentiles of the values and of their changes, the steps of the peak and trough, and harmonics."""
 
     def __init__(self, spectrum: Spectrum) -> None:
         steps = spectrum.steps
-        parts = [(part, count) for count in _DIVISIONS if 2 * count <= steps for part in range(count)]
-        self._parts = np.array(
-            [(steps * part // count, steps * (part + 1) // count) for part, count in parts], np.int64
-        ).reshape(-1, 2)
         turns = (
             np.outer(np.arange(1, min(_HARMONICS, (steps - 1) // 2) + 1), np.arange(steps))
             * 2
@@ -59,11 +81,6 @@ class Seasons(_OfEachSeries):
         spread = [*(f"p{percentile}" for percentile in _PERCENTILES), "mean", "std"]
         names = [*spread, *(f"change_{name}" for name in spread), "roughness", "peak_step", "trough_step"]
         names += [
-            f"{name}_{part + 1}of{count}"
-            for part, count in parts
-            for name in ("mean", "min", "max", "slope", "activity")
-        ]
-        names += [
             f"{name}{number + 1}" for number in range(len(turns)) for name in ("cos", "sin", "amplitude")
         ]
         super().__init__(spectrum, names)
@@ -71,14 +88,13 @@ class Seasons(_OfEachSeries):
     def _fill(self, steps: Array, out: Array) -> None:
         _summarise(
             np.ascontiguousarray(steps).reshape(len(steps), -1),
-            self._parts,
             self._waves,
             out.reshape(len(out), -1),
         )
 
 
 @compiled
-def _summarise(series: Array, parts: Array, waves: Array, out: Array) -> None:
+def _summarise(series: Array, waves: Array, out: Array) -> None:
     steps, found = len(series), np.empty((len(out), _BLOCK), np.float32)
     values, changes = np.zeros((steps, _BLOCK), np.float32), np.empty((steps - 1, _BLOCK), np.float32)
     spread = len(_PERCENTILES) + 2
@@ -92,12 +108,6 @@ def _summarise(series: Array, parts: Array, waves: Array, out: Array) -> None:
                 changes[s, n] = values[s + 1, n] - values[s, n]
         found[:] = 0
         _turns(values, changes, found[2 * spread :])
-        for p in range(len(parts)):
-            _part(
-                values[parts[p, 0] : parts[p, 1]],
-                changes[parts[p, 0] : parts[p, 1]],
-                found[2 * spread + 3 + 5 * p :],
-            )
         for h in range(len(waves)):
             _harmonic(values, waves[h], found[len(found) - 3 * (len(waves) - h) :])
         _spread(values, found)
@@ -159,23 +169,6 @@ def _turns(values: Array, changes: Array, out: Array) -> None:
                 step if row[n] < lowest[n] else trough[n],
                 (row[n] if row[n] < lowest[n] else lowest[n]),
             )
-
-
-@compiled
-def _part(values: Array, changes: Array, out: Array) -> None:
-    mean, lowest, highest, slope, activity = out[0], out[1], out[2], out[3], out[4]
-    lowest[:], highest[:] = np.inf, -np.inf
-    for row in values:
-        for n in range(_BLOCK):
-            mean[n] += row[n] / np.float32(len(values))
-            lowest[n], highest[n] = (
-                row[n] if row[n] < lowest[n] else lowest[n],
-                (row[n] if row[n] > highest[n] else highest[n]),
-            )
-    for row in changes:
-        for n in range(_BLOCK):
-            slope[n] += row[n] / np.float32(len(changes))
-            activity[n] += abs(row[n]) / np.float32(len(changes))
 
 
 @compiled

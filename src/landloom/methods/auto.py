@@ -1,21 +1,28 @@
 """`auto`: the method that suits the labels."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
 from landloom.core.interfaces import Batch, Method
 from landloom.methods.kernel import Kernel
+from landloom.methods.stack import Stacking
 from landloom.methods.trees.boosting import Boosting
 from landloom.methods.trees.forests import ExtraTrees
 
 _PLACES_FOR_BOOSTING = 1_500
+_PLACES_FOR_KERNEL = 12_000
 _PLACE_CELLS = 8
 _BOOSTED_TREES = 1_000
 """For all classes together, so that mapping takes about the same time with any legend."""
 
 
 class Auto(Method):
-    """Extra trees for labels in few places, whose quirks boosting would learn; boosting for the rest."""
+    """Extra trees for labels in few places, whose quirks boosting would learn; boosting for the rest.
+
+    For series, the kernel; and where that cannot hold all the labels, its mean with extra trees that can.
+    """
 
     samples: int = Field(default=300_000, ge=10)
     trees: int | None = Field(default=None, ge=1, le=10_000)
@@ -27,11 +34,19 @@ class Auto(Method):
 
     def suited_to(self, batch: Batch) -> Method:
         given = self.model_dump(exclude_unset=True, exclude_none=True)
+        places = _places(batch)
         if batch.series:
-            return Kernel().changed(
-                **{name: given[name] for name in given.keys() & Kernel.model_fields.keys()}
-            )
-        if (places := _places(batch)) < _PLACES_FOR_BOOSTING:
+            # Neighbouring cells add little, and cost the kernel as much as any other.
+            own: dict[str, dict[str, Any]] = {
+                "kernel": {"samples": int(np.clip(4 * places, 4_000, _PLACES_FOR_KERNEL))},
+                "extratrees": {"balance": 0, "depth": 60},
+            }
+            own["kernel"] |= {key: given[key] for key in given.keys() & {"balance"}}
+            own["extratrees"] |= given
+            if places <= _PLACES_FOR_KERNEL:
+                return Kernel(**own["kernel"])
+            return Stacking(members=tuple(own), combine="mean", member_settings=own)
+        if places < _PLACES_FOR_BOOSTING:
             # Patches hold chance differences that a wide choice of features would find.
             share = 0.3 if 2 * places > len(batch) else None
             return ExtraTrees(feature_share=share, samples=8_000).changed(**given)

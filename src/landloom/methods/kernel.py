@@ -12,6 +12,7 @@ from pydantic import Field
 from landloom.core.arrays import Array, compiled
 from landloom.core.interfaces import Batch, Method, SearchRange
 from landloom.mapping.tiles import Engine
+from landloom.methods.binning import EDGES, Binning
 from landloom.methods.samples import balanced_weights, thinned
 from landloom.methods.scores import checked, normalised
 
@@ -23,8 +24,7 @@ _ROWS = 256
 
 @dataclass(frozen=True)
 class KernelScorer:
-    centre: Array
-    gain: Array
+    binning: Binning
     references: Array
     """(reference, feature) bytes: the training samples."""
     weights: Array
@@ -36,23 +36,24 @@ class KernelScorer:
     def probabilities(self, values: Array) -> Array:
         """The regression's estimates, clipped and normalised."""
         scores = np.empty((self.weights.shape[1], len(values)), np.float32)
-        block, likeness = (
-            np.zeros((_ROWS, len(self.centre)), np.uint8),
-            np.empty((_ROWS, len(self.references)), np.float32),
-        )
+        block, bins = np.zeros((_ROWS, self.references.shape[1]), np.uint8), self.binning.apply(values)
+        likeness = np.empty((_ROWS, len(self.references)), np.float32)
         for start in range(0, len(values), _ROWS):
             size = min(_ROWS, len(values) - start)
-            block[:size] = _quantised(values[start : start + size], self.centre, self.gain)
-            _likeness(block, self.references, self.decay[0], likeness)
+            block[:size] = bins[:, start : start + size].T
+            _likeness(block[:size], self.references, self.decay[0], likeness[:size])
+            likeness[size:] = 0
             scores[:, start : start + size] = (likeness @ self.weights)[:size].T
-        # A bend instead of a corner keeps the order of classes whose estimates are below zero.
-        return normalised(np.logaddexp(0, 200 * scores.astype(np.float64)) + 1e-300).astype(np.float32)
+        return normalised(np.maximum(scores, np.float32(1e-20)))
 
     def decide(self, values: Array) -> Array:
         return self.probabilities(values).argmax(axis=0)
 
     def to_arrays(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            "edges": self.binning.edges,
+            **{field.name: getattr(self, field.name) for field in fields(self)[1:]},
+        }
 
 
 class Kernel(Method):
@@ -73,18 +74,9 @@ class Kernel(Method):
         from scipy.linalg import cho_factor, cho_solve
 
         batch = thinned(batch, self.samples, seed)
-        centre, deviation = (
-            batch.values.mean(axis=0, dtype=np.float64),
-            batch.values.std(axis=0, dtype=np.float64),
-        )
-        centre, gain = (
-            centre.astype(np.float32),
-            (_PER_DEVIATION / np.where(deviation > 1e-30, deviation, np.inf)).astype(np.float32),
-        )
-        references, decay = (
-            _quantised(batch.values, centre, gain),
-            np.float32(self.sharpness / _PER_DEVIATION / len(centre)),
-        )
+        binning = _even_bins(batch.values)
+        references = np.ascontiguousarray(binning.apply(batch.values).T)
+        decay = np.float32(self.sharpness / _PER_DEVIATION / references.shape[1])
         gram = np.empty((len(batch), len(batch)), np.float32)
         rows = [slice(start, start + _ROWS) for start in range(0, len(batch), _ROWS)]
         list(
@@ -96,11 +88,14 @@ class Kernel(Method):
             cho_factor(gram.T, overwrite_a=True, check_finite=False), targets, check_finite=False
         )
         # A kernel has no splits to count, so importance is the share of a feature's variance between classes.
-        means = targets.T @ (references - np.float32(128)) / np.maximum(targets.sum(axis=0), 1)[:, None]
+        means = (
+            targets.T
+            @ (references - references.mean(axis=0, dtype=np.float32))
+            / np.maximum(targets.sum(axis=0), 1)[:, None]
+        )
         between = (targets.mean(axis=0) @ means**2).astype(np.float64)
         return KernelScorer(
-            centre,
-            gain,
+            binning,
             references,
             np.ascontiguousarray(weights),
             np.array([decay]),
@@ -110,8 +105,7 @@ class Kernel(Method):
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> KernelScorer:
         count = max(len(arrays["weights"]), 1)
         return KernelScorer(
-            checked(arrays["centre"], np.float32, (features,)),
-            checked(arrays["gain"], np.float32, (features,)),
+            Binning.restore(arrays["edges"], features),
             checked(arrays["references"], np.uint8, (count, features)),
             checked(arrays["weights"], np.float32, (count, classes)),
             np.abs(checked(arrays["decay"], np.float32, (1,))),
@@ -119,10 +113,16 @@ class Kernel(Method):
         )
 
 
-def _quantised(values: Array, centre: Array, gain: Array) -> Array:
-    return np.ascontiguousarray(
-        np.clip((values - centre) * gain + np.float32(128.5), 0, 255).astype(np.uint8)
-    )
+def _even_bins(values: Array) -> Binning:
+    """Even in the arcsinh of each feature, which draws in the long tails that clouds leave."""
+    rows = values[:: len(values) // 2000 + 1].astype(np.float64)
+    middle = np.median(rows, axis=0)
+    unit = np.abs(rows - middle).mean(axis=0) / 1.5
+    drawn_in = np.arcsinh((rows - middle) / np.where(unit > 0, unit, 1))
+    steps = (np.arange(EDGES)[:, None] - EDGES // 2) / _PER_DEVIATION
+    edges = middle + unit * np.sinh(drawn_in.mean(axis=0) + drawn_in.std(axis=0) * steps)
+    # A feature that never varied has nothing to say, whatever value it takes later.
+    return Binning(np.ascontiguousarray(np.where(unit > 0, edges, 1e30).T, np.float32))
 
 
 def _likeness(samples: Array, references: Array, decay: np.float32, out: Array) -> None:

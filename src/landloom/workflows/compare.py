@@ -135,7 +135,7 @@ def compare(
                     )
                 label = f"{name}: {','.join(features) or 'default'}" if len(sets) > 1 else name
                 held = hold_out(method, batch, splits, seed, engine.workers, label)
-                outcome = summarise(held, batch, legend, folds, validation)
+                outcome = summarise(held, batch, legend, folds)
                 curve = [
                     _curve_point(method, samples, splits, share, seed, engine)
                     for share in _SHARES * learning_curve

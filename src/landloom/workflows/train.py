@@ -113,7 +113,7 @@ def train(
         output: The `.loom` file to write. The result's `model` can be used without one.
         method: `auto`, `xgboost`, `forest`, `extratrees`, `kernel`, `muse` or `stack`.
         features: `bands`, `indices`, `neo`, single indices, `context`, `shape`, `glcm`, `position`; and of a
-            series, `differences` and `seasons`.
+            series, `differences`, `dynamics` and `seasons`.
         settings: Of the method or a feature, such as `{"trees": 100, "glcm.window": 65}`.
         validation: `matched` folds estimate the accuracy over the area; see `docs/accuracy.md`.
         tune: The number of Optuna trials.
@@ -153,7 +153,7 @@ def train(
                     fitting, batch, tuning.unseen_splits(folds) if tune else list(folds), seed, engine.workers
                 )
                 outcome, suspects = (
-                    summarise(held, batch, legend, folds, validation),
+                    summarise(held, batch, legend, folds),
                     _suspects(held, samples, folds, study),
                 )
         (classifier,) = (fitting.fit(batch, seed, engine.workers) for _ in track([0], 1, "Fitting"))

@@ -73,9 +73,19 @@ def make_folds(
     # Few samples need many folds, or each model would know far less than the final one. Many cost time.
     count = count or (10 if len(batch) <= 5_000 else 5 if len(batch) <= 50_000 else 3)
     if choice == "random" or batch.coordinates is None:
-        return folding.random_folds(batch.labels, batch.groups, count, seed)
+        why = "The samples have no coordinates." * (choice != "random")
+        return replace(folding.random_folds(batch.labels, batch.groups, count, seed), unmatched=why)
     if choice == "blocks" or ground is None or ground.labelled_share >= _WHOLE_AREA:
-        return folding.block_folds(batch.labels, batch.groups, batch.coordinates, count, seed)
+        why = (
+            ""
+            if choice == "blocks"
+            else "The labels cover the whole area."
+            if ground
+            else "The area to be mapped is not known."
+        )
+        return replace(
+            folding.block_folds(batch.labels, batch.groups, batch.coordinates, count, seed), unmatched=why
+        )
     return folding.matched_folds(batch.labels, batch.groups, batch.coordinates, ground.points, count, seed)
 
 
@@ -114,7 +124,7 @@ def by_fold(predicted: Array, batch: Batch, legend: Legend, folds: Folds) -> lis
     return [accuracy_of(np.where(folds.fold == k, predicted, -1), batch, legend) for k in tested]
 
 
-def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds, choice: str) -> Validation:
+def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds) -> Validation:
     predicted = held.classes
     accuracy = accuracy_of(predicted, batch, legend)
     confined = folding.confined_classes(folds.fold, batch.labels)
@@ -127,7 +137,7 @@ def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds, choice:
     ]
     scores = [entry.f1 for entry in classes if entry.f1 is not None]
     names = [legend[k].label for k in unassessed]
-    statement = _statement(folds, choice, batch)
+    statement = f"{folds.unmatched} {_statement(folds, batch)}".strip()
     if names:
         lost = (
             batch.weights[np.isin(batch.labels, confined) & (predicted >= 0)].sum()
@@ -145,7 +155,7 @@ def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds, choice:
     )
 
 
-def _statement(folds: Folds, choice: str, batch: Batch) -> str:
+def _statement(folds: Folds, batch: Batch) -> str:
     places = len(batch) if batch.coordinates is None else len(np.unique(batch.coordinates[:5000], axis=0))
     has_polygons = batch.groups is not None and len(np.unique(batch.groups[:5000])) < places
     if folds.scheme == "random":
@@ -155,13 +165,8 @@ def _statement(folds: Folds, choice: str, batch: Batch) -> str:
             " overstates the map's."
         )
     if folds.scheme == "blocks":
-        why = (
-            "Distances cannot be matched, as the labels cover the area or no area is known. This"
-            if choice == "matched"
-            else "This"
-        )
         return (
-            f"{why} estimates accuracy on unseen ground nearby: blocks {distance(folds.block_m or 0)} across"
+            f"This estimates accuracy on unseen ground nearby: blocks {distance(folds.block_m or 0)} across"
             " were held out."
         )
     tested, mapped = folds.test_distance_m or 0, folds.map_distance_m or 0

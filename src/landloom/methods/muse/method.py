@@ -41,7 +41,7 @@ class Muse(Method):
     """Add words that keep a short window's date and its level, in finer symbols."""
     longest_window: int = Field(default=64, ge=_LEAST_WINDOW)
     chi2: float = Field(default=2.0, ge=0)
-    c: float = Field(default=0.01, gt=0)
+    c: float = Field(default=0.1, gt=0)
     """The inverse of the L2 penalty."""
     balance: float = Field(default=0.0, ge=0, le=1)
     samples: int = Field(default=20_000, ge=10)

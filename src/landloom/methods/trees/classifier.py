@@ -8,9 +8,9 @@ from pydantic import Field
 
 from landloom.core.arrays import Array
 from landloom.core.interfaces import Batch, Method
+from landloom.methods.binning import Binning
 from landloom.methods.samples import balanced_weights, thinned
 from landloom.methods.scores import checked
-from landloom.methods.trees.binning import EDGES, Binning
 from landloom.methods.trees.ensemble import Ensemble
 
 
@@ -53,8 +53,9 @@ class TreeMethod(Method):
         return Trees(binning, ensemble, importance / (importance.sum() or 1))
 
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Trees:
-        edges = checked(arrays["edges"], np.float32, (features, EDGES))
         importance = checked(arrays["importance"], np.float64, (features,))
-        if (np.diff(edges) < 0).any():
-            raise ValueError("the bins are out of order")
-        return Trees(Binning(edges), Ensemble.from_arrays(arrays, features, classes), importance)
+        return Trees(
+            Binning.restore(arrays["edges"], features),
+            Ensemble.from_arrays(arrays, features, classes),
+            importance,
+        )

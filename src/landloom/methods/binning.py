@@ -1,4 +1,4 @@
-"""Features as 8-bit ranks. Trees are fitted and run on these, so the evaluator is exact."""
+"""Features as 8-bit ranks. Trees and kernels are fitted and run on these, which is quick and exact."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from landloom.core.arrays import Array, compiled
+from landloom.methods.scores import checked
 
 EDGES = 255
 _GUIDE_CELLS = 4096
@@ -28,6 +29,12 @@ class Binning:
     def fit(cls, values: Array) -> "Binning":
         rows = values[:: len(values) // _MOST_ROWS + 1]
         return cls(np.stack([_edges(column) for column in rows.T]))
+
+    @classmethod
+    def restore(cls, edges: Array, features: int) -> "Binning":
+        if (np.diff(checked(edges, np.float32, (features, EDGES))) < 0).any():
+            raise ValueError("the bins are out of order")
+        return cls(edges)
 
     def apply(self, values: Array) -> Array:
         """(sample, feature) values to (feature, sample) bins."""
