@@ -16,6 +16,8 @@ from landloom.methods.scores import part
 from landloom.methods.trees.forests import Forest
 
 _USUAL_MEMBERS = ("muse", "forest")
+_LIGHTER: dict[str, dict[str, Any]] = {"forest": {"trees": 200}}
+"""Each member is fitted once more for every fold."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,10 @@ class Stacking(Method):
 
     @property
     def _methods(self) -> list[Method]:
-        return [_kind(name)(**self.member_settings.get(name, {})) for name in self.members]
+        return [
+            _kind(name)(**_LIGHTER.get(name, {}) | self.member_settings.get(name, {}))
+            for name in self.members
+        ]
 
     def most_samples(self) -> int:
         return max(method.most_samples() for method in self._methods)

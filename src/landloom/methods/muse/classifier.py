@@ -9,6 +9,7 @@ import numpy as np
 
 from landloom.core.arrays import Array
 from landloom.methods.muse import words
+from landloom.methods.muse.lanes import class_rows
 from landloom.methods.scores import checked, softmax
 
 _MOST_DIRECT_SLOTS = 2**12
@@ -46,7 +47,7 @@ class WordScorer:
 
     def _scores(self, values: Array) -> Array:
         tables, starts, shifts, weights = self._plan
-        scores = np.zeros((len(values), *weights.shape[1:]), np.float32)
+        scores = class_rows(len(values) + words.BLOCK, self.weights.shape[1])
         for start in range(0, len(values), _CHUNK):
             chunk = slice(start, start + _CHUNK)
             words.score(
@@ -57,17 +58,17 @@ class WordScorer:
                 starts,
                 shifts,
                 weights,
-                scores[chunk],
+                scores[start:],
             )
-        flat = scores.reshape(len(values), weights[0].size)
+        flat = scores[: len(values)].reshape(len(values), weights[0].size)
         return np.ascontiguousarray((flat[:, : self.weights.shape[1]] + self.weights[1]).T)
 
     @cached_property
     def _plan(self) -> tuple[Array, Array, Array, Array]:
         """A table for each vocabulary: direct where keys are few, else hashed and mostly empty."""
         possible = words.key_counts(self.vocabularies)
-        bits = np.ceil(np.log2(4 * self.sizes + 2)).astype(np.int64)
-        is_direct = possible <= np.maximum(_MOST_DIRECT_SLOTS, 16 << bits)
+        bits = np.ceil(np.log2(8 * self.sizes + 2)).astype(np.int64)
+        is_direct = possible <= np.maximum(_MOST_DIRECT_SLOTS, 4 << bits)
         starts, shifts = (
             np.append(0, np.cumsum(np.where(is_direct, possible, 1 << bits))),
             np.where(is_direct, 0, 32 - bits),
@@ -80,8 +81,9 @@ class WordScorer:
             words.fill_table(
                 self.keys[firsts[v] : firsts[v + 1]], 2 + firsts[v], tables[starts[v] : starts[v + 1]], shift
             )
-        padded = np.pad(self.weights, ((0, 0), (0, -self.weights.shape[1] % 8)))
-        return tables, starts, shifts, padded.reshape(len(padded), -1, 8)
+        padded = class_rows(*self.weights.shape)
+        padded.reshape(len(padded), -1)[:, : self.weights.shape[1]] = self.weights
+        return tables, starts, shifts, padded
 
     @cached_property
     def _channels(self) -> dict[int, tuple[int, bool]]:

@@ -6,7 +6,7 @@ It has scikit-learn's objective and optimum. Its solvers take minutes on ten mil
 import numpy as np
 
 from landloom.core.arrays import Array, compiled
-from landloom.methods.muse.words import add_rows
+from landloom.methods.muse.lanes import add_lanes, class_rows
 
 
 def fit(
@@ -23,7 +23,7 @@ def fit(
 
     `costs` is C times each sample's weight.
     """
-    weights, random = np.zeros((rows, -(-classes // 8), 8), np.float32), np.random.default_rng(seed)
+    weights, random = class_rows(rows, classes), np.random.default_rng(seed)
     # The dual variable of a sample is a distribution over the classes; at its own label, it adds nothing.
     duals, curvatures = np.eye(classes)[labels], costs * _squared_lengths(bags, rows)
     for _ in range(epochs):
@@ -49,10 +49,12 @@ def _squared_lengths(bags: Array, rows: int) -> Array:
 def _epoch(bags: Array, order: Array, costs: Array, curvatures: Array, duals: Array, weights: Array) -> float:
     classes, moved = duals.shape[1], 0.0
     total, change = np.zeros(weights.shape[1:], np.float32), np.zeros(weights.shape[1:], np.float32)
-    flat = weights.reshape(len(weights), -1)
+    lanes = weights.shape[1]
     for sample in order:
         total[:] = 0
-        add_rows(bags[sample], weights, total)
+        for row in bags[sample]:
+            for lane in range(lanes):
+                add_lanes(total, lane, weights, (row * lanes + lane,))
         old = duals[sample].copy()
         duals[sample] = _best_dual(total.ravel()[:classes] + curvatures[sample] * old, curvatures[sample])
         step = change.ravel()
@@ -63,9 +65,9 @@ def _epoch(bags: Array, order: Array, costs: Array, curvatures: Array, duals: Ar
             duals[sample] = old
             continue
         for row in bags[sample]:
-            for k in range(len(step)):
-                flat[row, k] += step[k]
-        flat[0] = 0
+            for lane in range(lanes):
+                add_lanes(weights, row * lanes + lane, change, (lane,))
+        weights[0] = 0
     return moved
 
 

@@ -41,6 +41,8 @@ class Muse(Method):
     """Add words that keep a short window's date and its level, in finer symbols."""
     longest_window: int = Field(default=64, ge=_LEAST_WINDOW)
     chi2: float = Field(default=2.0, ge=0)
+    least_count: int = Field(default=25, ge=1)
+    """Rarer words are dropped, unless there are few samples. They would be most of the model, and slow it."""
     c: float = Field(default=0.1, gt=0)
     """The inverse of the L2 penalty."""
     balance: float = Field(default=0.0, ge=0, le=1)
@@ -64,6 +66,7 @@ class Muse(Method):
             "remove_mean": (False, True),
             "binning": ("equi-depth", "equi-width"),
             "levels": False,
+            "least_count": 1,
             "c": 1.0,
         }
         return self.changed(
@@ -135,6 +138,7 @@ class Muse(Method):
             words.combine(spelt, vocabulary, keys)
             distinct, which = _distinct(keys)
             telling = _chi2(which, batch.labels, len(distinct), batch.classes) >= self.chi2
+            telling &= np.bincount(which.ravel()) >= min(self.least_count, count // 100)
             bags[:, end - len(keys) : end] = (
                 np.where(telling, rows + np.cumsum(telling) - 1, 0).astype(np.uint32)[which].T
             )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy import uint64 as u64
 
 from landloom.core.arrays import Array, compiled
+from landloom.methods.muse.lanes import add_lanes
 
 CHANNEL, STEPS, WINDOW, FIRST, LETTERS, SYMBOLS, KIND = range(7)
 """The columns of a vocabulary. CHANNEL is the first row of its series; FIRST is 1 if the mean is removed."""
@@ -15,7 +16,7 @@ UNIGRAMS, BIGRAMS, DATED = range(3)
 """A bigram is a word and the one a window before it. A dated word counts only at its own step."""
 MOST_LETTERS = 6
 MOST_SYMBOLS = 32
-BLOCK = 128
+BLOCK = 256
 
 
 @compiled
@@ -25,45 +26,51 @@ def fourier(series: Array, window: int, first: int, values: Array) -> None:
     The values run: sum, real 1, imaginary 1, real 2 … The sum has no imaginary part to spend a letter on.
     """
     letters, positions, count = values.shape
-    real, imaginary = np.empty(count), np.empty(count)
+    real, imaginary = np.empty(count, np.float32), np.empty(count, np.float32)
     for frequency in range((first + 1) // 2, (first + letters) // 2 + 1):
-        turn = 2 * np.pi * frequency / window
+        turn, phase = np.exp(2j * np.pi * frequency / window), 1 + 0j
         real[:], imaginary[:] = 0, 0
         for step in range(window):
-            row, cosine, sine = series[step], np.cos(turn * step), np.sin(turn * step)
+            cosine, sine, phase = np.float32(phase.real), np.float32(phase.imag), phase * turn
             for n in range(count):
-                real[n] += row[n] * cosine
-                imaginary[n] -= row[n] * sine
-        cosine, sine = np.cos(turn), np.sin(turn)
+                real[n] += series[step, n] * cosine
+                imaginary[n] -= series[step, n] * sine
+        cosine, sine = np.float32(turn.real), np.float32(turn.imag)
         letter = max(2 * frequency - 1, 0) - first
         for position in range(positions):
-            target = values[letter, position]
             for n in range(count):
-                target[n] = real[n]
+                values[letter, position, n] = real[n]
             if frequency and letter + 1 < letters:
-                target = values[letter + 1, position]
                 for n in range(count):
-                    target[n] = imaginary[n]
-            leaving, entering = series[position], series[min(position + window, len(series) - 1)]
-            for n in range(count):
-                moved = real[n] + np.float64(entering[n]) - leaving[n]
-                real[n], imaginary[n] = (
-                    moved * cosine - imaginary[n] * sine,
-                    moved * sine + imaginary[n] * cosine,
-                )
+                    values[letter + 1, position, n] = imaginary[n]
+            if position + 1 < positions:
+                for n in range(count):
+                    moved, across = (
+                        real[n] + (series[position + window, n] - series[position, n]),
+                        imaginary[n],
+                    )
+                    real[n], imaginary[n] = moved * cosine - across * sine, moved * sine + across * cosine
 
 
 @compiled
 def spell(values: Array, edges: Array, symbols: int, words: Array) -> None:
     """(position, sample) words: each value's symbol is the number of its letter's edges below it."""
-    for position in range(values.shape[1]):
-        word = words[position]
-        word[:] = 0
-        for letter in range(len(values)):
-            row, place = values[letter, position], np.int32(symbols**letter)
-            for edge in edges[letter, : symbols - 1]:
-                for n in range(len(word)):
-                    word[n] += place if row[n] > edge else np.int32(0)
+    flat, place, zero = words.ravel(), np.int32(1), np.int32(0)
+    flat[:] = 0
+    for letter in range(len(values)):
+        row = values[letter].ravel()
+        for first in range(0, symbols - 1, 3):
+            # Three edges to a pass; those past the last are never exceeded.
+            a = edges[letter, first]
+            b = edges[letter, first + 1] if first + 2 < symbols else np.float32(np.inf)
+            c = edges[letter, first + 2] if first + 3 < symbols else np.float32(np.inf)
+            for n in range(len(flat)):
+                flat[n] += (
+                    (place if row[n] > a else zero)
+                    + (place if row[n] > b else zero)
+                    + (place if row[n] > c else zero)
+                )
+        place = np.int32(place * symbols)
 
 
 @compiled
@@ -101,7 +108,7 @@ def read_words(series: Array, vocabulary: Array, edges: Array, room: Array, word
 def slot_of(key: np.int32, table: Array, shift: int) -> np.uint64:
     """Where a key is, or would go, in a table of (key, row) whose size is a power of two."""
     slot = (u64(key) * u64(0x9E3779B1) & u64(0xFFFFFFFF)) >> u64(shift)
-    while table[slot, 0] != key and table[slot, 0] >= 0:
+    while (table[slot, 0] != key) & (table[slot, 0] >= 0):
         slot = (slot + u64(1)) & u64(len(table) - 1)
     return slot
 
@@ -115,14 +122,23 @@ def fill_table(keys: Array, first_row: int, table: Array, shift: int) -> None:
 
 
 @compiled
-def look_up(keys: Array, table: Array, shift: int, rows: Array) -> None:
-    """Each key's row of weights: 0 for a word that was not kept."""
-    if shift:
-        for n in range(len(keys)):
-            rows[n] = table[slot_of(keys[n], table, shift), 1]
-    else:
-        for n in range(len(keys)):
-            rows[n] = table[np.uint32(keys[n]), 1]
+def add_words(keys: Array, table: Array, shift: int, weights: Array, totals: Array) -> None:
+    """Add the weights of (position, sample) keys to the samples' totals. A word not kept adds 0."""
+    lanes, rows, slots = weights.shape[1], np.empty((4, BLOCK), np.int32), table.ravel()
+    for first in range(0, len(keys), 4):
+        for k in range(4):
+            if first + k >= len(keys):
+                rows[k] = 0
+            elif shift:
+                for n in range(BLOCK):
+                    rows[k, n] = table[slot_of(keys[first + k, n], table, shift), 1]
+            else:
+                for n in range(BLOCK):
+                    rows[k, n] = slots[u64(2 * keys[first + k, n] + 1)]
+        for n in range(BLOCK):
+            a, b, c, d = rows[0, n] * lanes, rows[1, n] * lanes, rows[2, n] * lanes, rows[3, n] * lanes
+            for lane in range(lanes):
+                add_lanes(totals, n * lanes + lane, weights, (a + lane, b + lane, c + lane, d + lane))
 
 
 @compiled
@@ -136,14 +152,16 @@ def score(
     weights: Array,
     scores: Array,
 ) -> None:
-    """Add up each sample's words' weights in one pass. `weights` and `scores` are (…, class / 8, 8)."""
+    """Add up each sample's words' weights in one pass. `weights` and `scores` are (…, class / 8, 8).
+
+    `scores` has room for whole blocks.
+    """
     longest = vocabularies[:, STEPS].max()
     block, room = (
         np.zeros((len(series), BLOCK), np.float32),
         np.empty(MOST_LETTERS * longest * BLOCK, np.float32),
     )
     words, keys = np.empty((longest, BLOCK), np.int32), np.empty((longest, BLOCK), np.int32)
-    rows = np.empty((longest, BLOCK), np.uint32)
     for start in range(0, series.shape[1], BLOCK):
         size = min(BLOCK, series.shape[1] - start)
         for step in range(len(series)):
@@ -155,30 +173,8 @@ def score(
             if vocabulary[KIND] != BIGRAMS:
                 read_words(block, vocabulary, edges[v], room, own)
             positions = combine(own, vocabulary, keys)
-            look_up(keys[:positions].ravel(), tables[starts[v] : starts[v + 1]], shifts[v], rows.ravel())
-            for n in range(size):
-                add_rows(rows[:positions, n], weights, scores[start + n])
-
-
-@compiled
-def add_rows(rows: Array, weights: Array, total: Array) -> None:
-    """Eight classes at a time, in named sums that the compiler keeps in one register."""
-    for lane in range(len(total)):
-        a = b = c = d = e = f = g = h = np.float32(0)
-        for row in rows:
-            w = weights[row, lane]
-            a, b, c, d, e, f, g, h = (
-                a + w[0],
-                b + w[1],
-                c + w[2],
-                d + w[3],
-                e + w[4],
-                f + w[5],
-                g + w[6],
-                h + w[7],
-            )
-        for k, value in enumerate((a, b, c, d, e, f, g, h)):
-            total[lane, k] += value
+            own_table = tables[starts[v] : starts[v + 1]]
+            add_words(keys[:positions], own_table, shifts[v], weights, scores[start : start + BLOCK])
 
 
 def positions_of(vocabularies: Array) -> Array:
