@@ -71,12 +71,13 @@ def from_xgboost(booster: Any, present: Array, classes: int) -> Ensemble:
     for tree, scored in zip(model["trees"], model["tree_info"], strict=True):
         # One array holds a split's condition or a leaf's value. XGBoost goes left on "below the condition".
         conditions = np.array(tree["split_conditions"], np.float32)
-        votes = np.zeros((len(conditions), classes), np.float32)
-        votes[:, present[scored : scored + 1]] = conditions[:, None]
         left, right, feature = (
             np.array(tree[key]) for key in ("left_children", "right_children", "split_indices")
         )
-        trees.append(Tree(left, right, feature, np.clip(np.ceil(conditions) - 1, 0, 255), votes))
+        # With a single class, XGBoost is given a second one, which has no place in the scores.
+        leaves = np.flatnonzero((left < 0) & (scored < len(present)))
+        votes = leaves, np.full(len(leaves), present[scored % len(present)]), conditions[leaves]
+        trees.append(Tree(left, right, feature, np.clip(np.ceil(conditions) - 1, 0, 255), *votes))
     base = np.full(classes, NEVER)
     base[present] = np.resize(json.loads(learner["learner_model_param"]["base_score"]), len(present))
     return Ensemble.from_trees(trees, base, boosted=True)

@@ -23,8 +23,10 @@ class Tree(NamedTuple):
     feature: Array
     threshold: Array
     """A pixel goes right if its bin is above this."""
-    votes: Array
-    """(node, class): what each leaf adds to each class's score."""
+    voter: Array
+    voted: Array
+    value: Array
+    """Each vote's leaf, its class, and what it adds to that class's score."""
 
 
 @dataclass(frozen=True)
@@ -164,19 +166,19 @@ class Ensemble:
 
 
 def _flatten(tree: Tree, start: int) -> tuple[Array, ...]:
-    """Renumber a tree so that siblings are adjacent, and keep only the votes that count."""
+    """Renumber a tree so that siblings are adjacent."""
     splits = np.flatnonzero(tree.left >= 0)
     order = np.concatenate([[0], np.stack([tree.left[splits], tree.right[splits]], axis=1).ravel()])
     left = np.full(len(order), -1)
     left[splits] = start + 1 + 2 * np.arange(len(splits))
     is_split = left[order] >= 0
-    votes = np.where(is_split[:, None], 0, tree.votes[order])
-    node, voted = np.nonzero(votes)
+    voter = np.argsort(order)[tree.voter]
+    by_node = np.argsort(voter, kind="stable")
     return (
         left[order],
         np.where(is_split, tree.feature[order], 0),
         np.where(is_split, tree.threshold[order], 0),
-        np.bincount(node, minlength=len(order)),
-        voted,
-        votes[node, voted],
+        np.bincount(voter, minlength=len(order)),
+        tree.voted[by_node],
+        tree.value[by_node],
     )
