@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from landloom import SpatialFolds, TreeClassifier
 from landloom.core.interfaces import Batch
 from landloom.methods.binning import Binning
-from landloom.methods.table import METHODS
+from landloom.methods.names import METHODS
 from landloom.methods.trees.boosting import from_xgboost
 from landloom.methods.trees.ensemble import Ensemble
 from landloom.methods.trees.forests import from_sklearn

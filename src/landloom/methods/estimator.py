@@ -14,7 +14,7 @@ from landloom.core.arrays import Array
 from landloom.core.errors import unknown
 from landloom.core.interfaces import Batch
 from landloom.mapping.tiles import Engine
-from landloom.methods.table import method_named
+from landloom.methods.names import method_named
 
 _CHUNK = 2**16
 

@@ -5,6 +5,7 @@ Features are quantised to bytes, so distances are exact and take one vector inst
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +14,7 @@ from landloom.core.arrays import Array, compiled
 from landloom.core.interfaces import Batch, Method, SearchRange
 from landloom.mapping.tiles import Engine
 from landloom.methods.binning import EDGES, Binning
+from landloom.methods.lanes import RUN, run_distance
 from landloom.methods.samples import balanced_weights, thinned
 from landloom.methods.scores import checked, normalised
 
@@ -33,15 +35,19 @@ class KernelScorer:
     """One number: the kernel is exp(-decay * distance)."""
     importance: Array
 
+    @cached_property
+    def _padded(self) -> Array:
+        return np.ascontiguousarray(_whole_runs(self.references))
+
     def probabilities(self, values: Array) -> Array:
         """The regression's estimates, clipped and normalised."""
         scores = np.empty((self.weights.shape[1], len(values)), np.float32)
-        block, bins = np.zeros((_ROWS, self.references.shape[1]), np.uint8), self.binning.apply(values)
+        block, bins = np.zeros((_ROWS, self._padded.shape[1]), np.uint8), self.binning.apply(values)
         likeness = np.empty((_ROWS, len(self.references)), np.float32)
         for start in range(0, len(values), _ROWS):
             size = min(_ROWS, len(values) - start)
-            block[:size] = bins[:, start : start + size].T
-            _likeness(block[:size], self.references, self.decay[0], likeness[:size])
+            block[:size, : len(bins)] = bins[:, start : start + size].T
+            _likeness(block[:size], self._padded, self.decay[0], likeness[:size])
             likeness[size:] = 0
             scores[:, start : start + size] = (likeness @ self.weights)[:size].T
         return normalised(np.maximum(scores, np.float32(1e-20)))
@@ -77,11 +83,10 @@ class Kernel(Method):
         binning = _even_bins(batch.values)
         references = np.ascontiguousarray(binning.apply(batch.values).T)
         decay = np.float32(self.sharpness / _PER_DEVIATION / references.shape[1])
+        padded = _whole_runs(references)
         gram = np.empty((len(batch), len(batch)), np.float32)
         rows = [slice(start, start + _ROWS) for start in range(0, len(batch), _ROWS)]
-        list(
-            Engine(workers).run(lambda part: _likeness(references[part], references, decay, gram[part]), rows)
-        )
+        list(Engine(workers).run(lambda part: _likeness(padded[part], padded, decay, gram[part]), rows))
         gram[np.diag_indices(len(batch))] += np.maximum(self.l2 / balanced_weights(batch, self.balance), 1e-3)
         targets = np.eye(batch.classes, dtype=np.float32)[batch.labels]
         weights = cho_solve(
@@ -125,6 +130,10 @@ def _even_bins(values: Array) -> Binning:
     return Binning(np.ascontiguousarray(np.where(unit > 0, edges, 1e30).T, np.float32))
 
 
+def _whole_runs(bins: Array) -> Array:
+    return np.pad(bins, ((0, 0), (0, -bins.shape[1] % RUN)))
+
+
 def _likeness(samples: Array, references: Array, decay: np.float32, out: Array) -> None:
     _distances(samples, references, -decay, out)
     np.exp(out, out=out)
@@ -132,27 +141,12 @@ def _likeness(samples: Array, references: Array, decay: np.float32, out: Array) 
 
 @compiled
 def _distances(samples: Array, references: Array, factor: np.float32, out: Array) -> None:
-    """Sums of absolute differences, four references at a time while those stay in cache."""
-    last = len(references) - 1
-    for first in range(0, len(references), 32):
+    """Sums of absolute differences, a few references at a time so that those stay in cache."""
+    width = samples.shape[1]
+    for first in range(0, len(references), 16):
         for i in range(len(samples)):
-            sample = samples[i]
-            for j in range(first, min(first + 32, len(references)), 4):
-                places = j, min(j + 1, last), min(j + 2, last), min(j + 3, last)
-                r0, r1, r2, r3 = (
-                    references[places[0]],
-                    references[places[1]],
-                    references[places[2]],
-                    references[places[3]],
-                )
-                a = b = c = d = np.int32(0)
-                for f in range(len(sample)):
-                    a, b = np.int32(a + _apart(sample[f], r0[f])), np.int32(b + _apart(sample[f], r1[f]))
-                    c, d = np.int32(c + _apart(sample[f], r2[f])), np.int32(d + _apart(sample[f], r3[f]))
-                out[i, places[0]], out[i, places[1]] = np.float32(a) * factor, np.float32(b) * factor
-                out[i, places[2]], out[i, places[3]] = np.float32(c) * factor, np.float32(d) * factor
-
-
-@compiled
-def _apart(first: np.uint8, second: np.uint8) -> np.int32:
-    return np.int32(abs(np.int32(np.int32(first) - np.int32(second))))
+            for j in range(first, min(first + 16, len(references))):
+                total = 0
+                for start in range(0, width, RUN):
+                    total += run_distance(samples, i * width + start, references, j * width + start)
+                out[i, j] = np.float32(total) * factor

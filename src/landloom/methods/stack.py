@@ -9,10 +9,11 @@ from pydantic import Field
 
 from landloom.assessment.folds import block_folds, random_folds
 from landloom.core.arrays import Array
-from landloom.core.errors import InputError
+from landloom.core.errors import unknown
 from landloom.core.interfaces import Batch, Classifier, Method, SearchRange
 from landloom.core.settings import Several, as_list
 from landloom.methods.scores import part
+from landloom.methods.table import SINGLE_METHODS
 from landloom.methods.trees.forests import Forest
 
 _USUAL_MEMBERS = ("muse", "forest")
@@ -146,8 +147,6 @@ _COMBINER = Forest(trees=200, min_leaf=3, balance=0)
 
 
 def _kind(name: str) -> type[Method]:
-    from landloom.methods.table import method_named
-
-    if name in ("auto", "stack"):
-        raise InputError(f"A stack's members are single methods; '{name}' is not one.")
-    return method_named(name)
+    if name not in SINGLE_METHODS:
+        raise unknown("member of a stack", name, SINGLE_METHODS)
+    return SINGLE_METHODS[name]

@@ -22,7 +22,7 @@ from landloom.sources.ranges import INDEX_ROLES, discard_impossible, index_limit
 from landloom.sources.raster import Raster
 from landloom.sources.regular import regularise
 from landloom.sources.seasons import Calendar, SeriesSettings
-from landloom.sources.series import Series
+from landloom.sources.timed import TimedImagery
 
 _LOOKED_AT_VALUES = 4_000_000
 _LOOK_BLOCK = 32
@@ -128,7 +128,7 @@ class Cube:
         return hidden[:, ground].mean(axis=1) if ground.any() else np.ones(len(hidden))
 
 
-def open_cube(series: Series, calendar: Calendar | SeriesSettings) -> Cube:
+def open_cube(series: TimedImagery, calendar: Calendar | SeriesSettings) -> Cube:
     where, found = describe(series.path), find_acquisitions(series.path, series.crs)
     dates = [date for date, _ in found if date]
     if len(dates) < len(found):

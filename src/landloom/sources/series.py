@@ -1,13 +1,11 @@
 """Imagery through time: a cube of dated rasters, or a table of pixel series."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from landloom.core.errors import InputError
-from landloom.sources.dates import Period, parse_period, parse_season_start
-from landloom.sources.files import describe, is_table
-from landloom.sources.image import Imagery
+from landloom.sources.files import is_table
 from landloom.sources.seasons import Calendar, SeriesSettings
+from landloom.sources.timed import TimedImagery
 
 if TYPE_CHECKING:
     from landloom.sources.cube import Cube
@@ -15,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Series(Imagery):
+class Series(TimedImagery):
     """Imagery through time. It takes the arguments of `Image`, and two more.
 
     Args:
@@ -24,17 +22,6 @@ class Series(Imagery):
         dates: The period to use, such as "2024-01-01/2024-12-31" or "2024".
         season_start: Where a year begins, such as "09-01". By default, at the first date.
     """
-
-    dates: Any = None
-    season_start: Any = None
-
-    @property
-    def period(self) -> Period | None:
-        return None if self.dates is None else parse_period(self.dates)
-
-    @property
-    def start(self) -> str | None:
-        return None if self.season_start is None else parse_season_start(self.season_start)
 
     def open(
         self, calendar: Calendar | SeriesSettings | None = None, field: str | None = None
@@ -47,10 +34,3 @@ class Series(Imagery):
         from landloom.sources.cube import open_cube
 
         return open_cube(self, calendar or SeriesSettings())
-
-    def refuse_dates(self) -> None:
-        """For a series that turns out to have none."""
-        if self.dates is not None or self.season_start is not None:
-            raise InputError(
-                f"{describe(self.path)} has no dates, so --dates and --season-start cannot apply to it."
-            )

@@ -11,8 +11,8 @@ from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window
 from landloom.core.legend import Legend, recode
 from landloom.core.settings import as_list
+from landloom.sources.cells import Cells
 from landloom.sources.fields import holds_codes, read_classes
-from landloom.sources.labels import Cells
 from landloom.sources.legends import read_legend
 from landloom.sources.shapes import Shapes
 from landloom.sources.vectors import read_vectors

@@ -1,6 +1,5 @@
 """`change`: what became what between two dates or more."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,19 +10,17 @@ import numpy as np
 
 from landloom.assessment.confusion import crosstab, looks_recoded
 from landloom.assessment.transitions import Transition, Transitions, jumps, summarise
-from landloom.core import colors, limits
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
 from landloom.core.grid import Window
 from landloom.core.lattice import cell_hectares
-from landloom.core.legend import NO_CLASS, LandClass, Legend
+from landloom.core.legend import Legend
 from landloom.core.progress import note
 from landloom.core.settings import as_list, parse_area
 from landloom.mapping.outputs import Outputs, PathLike, scratch_beside
 from landloom.mapping.tables import write_table
 from landloom.mapping.tiles import Engine, tiles
-from landloom.mapping.writers import MAP_SUFFIXES, MapWriter
-from landloom.report.pictures import Figure, paint_classes
+from landloom.mapping.writers import MAP_SUFFIXES
 from landloom.report.wording import percent
 from landloom.sources.area import open_area
 from landloom.sources.classmap import ClassRaster
@@ -31,6 +28,7 @@ from landloom.sources.confidence import open_confidence
 from landloom.sources.files import describe
 from landloom.sources.zones import PlacedZones
 from landloom.workflows import pages
+from landloom.workflows.change_map import change_figures, write_change_map
 from landloom.workflows.dates import TRANSLATE, Dates, name_dates
 from landloom.workflows.inputs import choose_grid
 from landloom.workflows.previews import Previews
@@ -161,7 +159,7 @@ def change(
             )
         intervals = _with_warnings([measured[pair] for pair in pairwise(range(len(maps)))])
         previews = Previews(grid, dates.windows(0, last) if page else [])
-        views = _write_map(dates, matrices[None], staged, previews, names)
+        views = write_change_map(dates, matrices[None], staged, previews, names)
         by_zone = placed and [
             _zone_change(name, matrices.get(zone, 0 * matrices[None]), dates.legend)
             for zone, name in enumerate(placed.names)
@@ -176,7 +174,7 @@ def change(
                 result,
                 notes=[text for text in result.notes if text not in {one.warning for one in intervals}],
             )
-            pages.write(page, "change", shown, figures=_figures(previews, views, dates.legend, names))
+            pages.write(page, "change", shown, figures=change_figures(previews, views, dates.legend, names))
         return result
 
 
@@ -233,45 +231,6 @@ def _with_warnings(intervals: list[Interval]) -> list[Interval]:
     return intervals
 
 
-def _from_to_legend(legend: Legend, pairs: Array) -> Legend:
-    """Codes read as from-to (312 is 3 to 12) where that fits a colour table; else they count the pairs."""
-    limits.check("Kinds of transition", len(pairs), limits.MAP_CLASSES, "Merge classes first.")
-    readable = legend.codes.min() >= 0 and legend.codes.max() < 100
-    classes: list[LandClass] = []
-    for first, second in pairs.tolist():
-        old, new = legend[first], legend[second]
-        code = 100 * old.code + new.code if readable else len(classes) + 1
-        color = (
-            colors.mix(old.color, "#f0f0f0", 0.8)
-            if first == second
-            else colors.mix(new.color, old.color, 0.2)
-        )
-        classes.append(LandClass(code, f"{old.label} → {new.label}", color))
-    return Legend(tuple(classes))
-
-
-def _write_map(
-    dates: Dates, matrix: Array, staged: Path, previews: Previews, names: list[str]
-) -> tuple[list[Array], list[Array]]:
-    """Returns views of the first and the last date."""
-    pairs = np.argwhere(matrix > 0)
-    # The last row and column are where nodata, -1, lands.
-    position = np.full((len(matrix) + 1, len(matrix) + 1), NO_CLASS, np.int32)
-    position[tuple(pairs.T)] = np.arange(len(pairs))
-    writer = MapWriter(staged, dates.study.grid, _from_to_legend(dates.legend, pairs))
-    views = previews.blank(NO_CLASS), previews.blank(NO_CLASS)
-    for window, classes, *states in dates.each(
-        0, len(names) - 1, lambda window, old, new, _: (window, position[old, new], old, new)
-    ):
-        writer.write(window, classes)
-        for view, state in zip(views, states, strict=True):
-            previews.add(view, window, state)
-    writer.finish(
-        dates.engine, {"LANDLOOM_INPUTS": json.dumps([Path(dates.maps[date].where).name for date in (0, -1)])}
-    )
-    return views
-
-
 def _zone_change(name: str, matrix: Array, legend: Legend) -> ZoneChange:
     found = summarise(matrix, legend)
     return ZoneChange(name, found.total_ha, found.changed_ha, found.transitions)
@@ -290,18 +249,3 @@ def _rows(result: Change) -> list[dict[str, Any]]:
         for span in spans
         for transition in span.transitions
     ]
-
-
-def _figures(
-    previews: Previews, views: tuple[list[Array], list[Array]], legend: Legend, names: list[str]
-) -> list[Figure]:
-    before, after = views
-    changed = [np.where(old != new, new, NO_CLASS) for old, new in zip(before, after, strict=True)]
-    swiped = pages.figures(
-        previews, pages.class_pane(names[-1], after, legend), pages.class_pane(names[0], before, legend)
-    )
-    where = pages.figures(
-        previews,
-        pages.class_pane("Changed to", changed, legend, [paint_classes(view, legend) for view in after]),
-    )
-    return [figure for pair in zip(swiped, where, strict=True) for figure in pair]

@@ -38,7 +38,7 @@ def is_series(source: Any) -> bool:
     """Whether `info` should read a bare path or object as one."""
     if not is_table(source):
         return holds_several_dates(source)
-    from landloom.sources.series_table import looks_like_series
+    from landloom.sources.observations import looks_like_series
     from landloom.sources.tables import read_table
 
     return looks_like_series(read_table(source))

@@ -25,8 +25,8 @@ from landloom.core.names import tidy
 from landloom.core.settings import Settings
 from landloom.features.gaps import GapFiller
 from landloom.mapping.outputs import Outputs, PathLike
+from landloom.methods.names import method_named
 from landloom.methods.scores import part
-from landloom.methods.table import method_named
 from landloom.workflows.recipe import Recipe, Wkt
 from landloom.workflows.stack import FeaturePath
 

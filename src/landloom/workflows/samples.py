@@ -16,7 +16,8 @@ from landloom.core.legend import Legend
 from landloom.core.progress import note
 from landloom.mapping.tiles import Engine, tiles
 from landloom.sources.area import Area, disjoint
-from landloom.sources.labels import Cells, PlacedLabels, cells_within
+from landloom.sources.cells import Cells
+from landloom.sources.labels import PlacedLabels, cells_within
 from landloom.workflows.stack import FeaturePath, Stack
 
 _MOST_VALUES = 60_000_000

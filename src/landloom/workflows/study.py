@@ -14,7 +14,7 @@ from landloom.core.grid import WGS84, Grid, Window
 from landloom.core.interfaces import Method
 from landloom.features.context import ContextSettings
 from landloom.mapping.tiles import Engine, tiles
-from landloom.methods.table import method_named
+from landloom.methods.names import method_named
 from landloom.sources.area import Area, open_area
 from landloom.sources.files import is_raster, open_rasters
 from landloom.sources.labels import Labels, PlacedLabels, cells_within

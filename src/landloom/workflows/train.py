@@ -14,7 +14,7 @@ from landloom.core.progress import track
 from landloom.core.version import __version__
 from landloom.mapping.outputs import Outputs, PathLike
 from landloom.mapping.tiles import Engine, tiles
-from landloom.methods.table import name_of
+from landloom.methods.names import name_of
 from landloom.report import pictures
 from landloom.sources.files import describe
 from landloom.sources.labels import Labels

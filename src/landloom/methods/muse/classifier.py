@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from landloom.core.arrays import Array
+from landloom.methods.lanes import class_rows
 from landloom.methods.muse import words
-from landloom.methods.muse.lanes import class_rows
 from landloom.methods.scores import checked, softmax
 
 _MOST_DIRECT_SLOTS = 2**12

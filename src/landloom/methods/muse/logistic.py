@@ -6,7 +6,7 @@ It has scikit-learn's objective and optimum. Its solvers take minutes on ten mil
 import numpy as np
 
 from landloom.core.arrays import Array, compiled
-from landloom.methods.muse.lanes import add_lanes, class_rows
+from landloom.methods.lanes import add_lanes, class_rows
 
 
 def fit(

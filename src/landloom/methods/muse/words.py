@@ -8,7 +8,7 @@ import numpy as np
 from numpy import uint64 as u64
 
 from landloom.core.arrays import Array, compiled
-from landloom.methods.muse.lanes import add_lanes
+from landloom.methods.lanes import add_lanes
 
 CHANNEL, STEPS, WINDOW, FIRST, LETTERS, SYMBOLS, KIND = range(7)
 """The columns of a vocabulary. CHANNEL is the first row of its series; FIRST is 1 if the mean is removed."""

@@ -1,0 +1,30 @@
+"""What the user says of a series' time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from landloom.core.errors import InputError
+from landloom.sources.dates import Period, parse_period, parse_season_start
+from landloom.sources.files import describe
+from landloom.sources.image import Imagery
+
+
+@dataclass(frozen=True)
+class TimedImagery(Imagery):
+    dates: Any = None
+    season_start: Any = None
+
+    @property
+    def period(self) -> Period | None:
+        return None if self.dates is None else parse_period(self.dates)
+
+    @property
+    def start(self) -> str | None:
+        return None if self.season_start is None else parse_season_start(self.season_start)
+
+    def refuse_dates(self) -> None:
+        """For a series that turns out to have none."""
+        if self.dates is not None or self.season_start is not None:
+            raise InputError(
+                f"{describe(self.path)} has no dates, so --dates and --season-start cannot apply to it."
+            )
