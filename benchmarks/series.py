@@ -36,8 +36,8 @@ def assessed(name, train=None, **options):
     return landloom.assess(SCRATCH / "predicted.csv", test)
 
 
-def percent(share):
-    return "–" if share is None else f"{100 * share:.1f}"
+def percent(share, digits=1):
+    return "–" if share is None else f"{100 * share:.{digits}f}"
 
 
 def accuracy():
@@ -48,7 +48,7 @@ def accuracy():
         row(
             name,
             *(
-                percent(assessed(name, method=method, **options).weighted_f1)
+                percent(assessed(name, method=method, **options).weighted_f1, 2)
                 for method, options in methods.items()
             ),
         )

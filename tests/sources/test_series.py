@@ -157,6 +157,8 @@ def test_the_season_is_found_or_the_problem_named():
         ("HLS.S30.T33TVM.2024153T100559.v2.0", "2024-06-01"),
         ("ndvi_2024-06", "2024-06-01"),
         ("CB4_64_16D_STK_022024_2018-08-29", "2018-08-29"),
+        ("NDVI_2020-01_10m", "2020-01-01"),
+        ("NDVI_A2020015_v20210301", "2020-01-15"),
         ("ndvi_01-06-2024", None),
     ],
 )
@@ -175,3 +177,102 @@ def test_a_sample_with_two_labels_is_refused():
     table.loc[50, "label"] = "b"
     with pytest.raises(InputError, match="more than one label: a, b"):
         whole(table)
+
+
+def wide_table(names):
+    return pd.DataFrame({name: VALUES[0, n].ravel() for n, name in enumerate(names)}).assign(label="a")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"red_{date.year}-{date.month}-{date.day}" for date in DATES],
+        DATES.strftime("X%Y.%m.%d_red"),
+        DATES.strftime("red_%Y_%j"),
+        DATES.strftime("red_%j"),
+        [f"{n}_red" for n in range(12)],
+        pd.date_range("2020-09", periods=12, freq="MS").strftime("red_%b"),
+        [f"red_2020_{month}" for month in range(1, 13)],
+    ],
+    ids=lambda names: names[0],
+)
+def test_wide_columns_keep_their_order_however_they_are_named(names):
+    assert (whole(wide_table(names).assign(date="2021-05-05"))[0] == VALUES[0].reshape(12, -1)).all()
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (DATES.strftime("red_%d%m%Y"), "NDVI_2024-01-31"),
+        (["red", *(f"red.{n}" for n in range(1, 12))], "do not follow"),
+        ([*(f"red_{n}" for n in range(1, 12)), "red_01"], "same step"),
+        ([*(f"red_{n}" for n in range(8)), *(f"nir_{n}" for n in range(4))], "no nir column"),
+    ],
+)
+def test_no_wide_column_is_dropped_or_misplaced_silently(names, cause):
+    with pytest.raises(InputError, match=cause):
+        whole(wide_table(names))
+
+
+def test_long_tables_with_other_columns_and_layouts():
+    table, expected = long_table(), VALUES.reshape(2, 12, -1)
+    extras = {
+        "row_id": range(len(table)),
+        "system:time_start": table["date"].astype(int),
+        "cloud_cover": range(len(table)),
+    }
+    for form in (
+        table.melt(["sample_id", "date", "label"], var_name="band"),
+        table.assign(**extras, label=np.where(table.index < 100, "A ", "a")),
+        table.assign(date=(table["date"] - pd.Timestamp("1899-12-30")).dt.days),
+        table.assign(date=table["date"].dt.strftime("%y/%m/%d")),
+    ):
+        assert (whole(form) == expected).all()
+    for gappy in (
+        table.assign(cloud=table["date"] == DATES[3]),
+        table.assign(red=table["red"].astype(float).mask(table["date"] == DATES[3], np.inf)),
+    ):
+        assert whole(gappy)[0, 3] == pytest.approx(expected[0, [2, 4]].mean(axis=0))
+    with pytest.raises(InputError, match="percentage"):
+        whole(table.assign(cloud=table.index % 30))
+
+
+def test_one_mistyped_year_harms_only_its_own_observation():
+    table = long_table()
+    table.loc[50, "date"] = pd.Timestamp("2002-09-29")
+    assert (whole(table) != VALUES.reshape(2, 12, -1)).sum() == 2
+
+
+def test_more_layouts_of_files_and_times(tmp_path):
+    x, y = (TRANSFORM @ (np.arange(7) + 0.5, 0))[0], (TRANSFORM @ (0, np.arange(6) + 0.5))[1]
+    array = xarray.DataArray(
+        VALUES, {"band": ["red", "nir"], "time": DATES, "y": y, "x": x}, attrs={"crs": CRS}
+    )
+    (tmp_path / "nc").mkdir()
+    for step, date in enumerate(DATES):
+        array.to_dataset("band").isel(time=step).to_netcdf(tmp_path / "nc" / f"{step}.nc")
+        for name, band in zip(("red", "nir"), VALUES, strict=True):
+            write(tmp_path / "by_band" / name / f"{date:%Y-%m-%d}.tif", band[step])
+            names = [f"{day:%Y-%m-%d}" for day in DATES[step : step + 4]]
+            if step % 4 == 0:
+                write(tmp_path / "parts" / f"{name}_{date:%Y%m%d}.tif", band[step : step + 4], names)
+    texts = DATES.strftime("%d/%m/%Y"), [f"t{n}" for n in range(1, 13)]
+    for source in (
+        *tmp_path.iterdir(),
+        tmp_path / "nc" / "*.nc",
+        *(array.assign_coords(time=text) for text in texts),
+    ):
+        assert (whole(source) == VALUES.reshape(2, 12, -1)).all(), source
+    for year in (2020, 2021):
+        write(tmp_path / "years" / f"red_{year}.tif", VALUES[0])
+    with pytest.raises(InputError, match="same ground"):
+        whole(tmp_path / "years")
+
+
+def test_annual_series_fit_their_own_calendar_and_a_hollow_season_fits_none():
+    assert (
+        whole(long_table(pd.date_range("2000-07", periods=12, freq="12MS"))) == VALUES.reshape(2, 12, -1)
+    ).all()
+    monthly = long_table(pd.date_range("2020-01", periods=12, freq="MS"))
+    with pytest.raises(InputError, match="covers 33%"):
+        whole(monthly[monthly["date"].dt.month.isin([1, 12])], Series(monthly).open().calendar)

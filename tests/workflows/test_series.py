@@ -198,3 +198,14 @@ def test_cloudy_slovenia_from_the_polygons_of_its_north(data, tmp_path):
         landloom.assess(tmp_path / "map.tif", home / "lulc_reference.tif", area=halves[1]).overall_accuracy
         > 0.85
     )
+
+
+@pytest.mark.parametrize("column", ["id", "plot_id"])
+def test_predictions_are_joined_by_whatever_id_the_table_has(table, tmp_path, column):
+    long = table.rename(columns={"sample_id": column})
+    landloom.predict(landloom.train(long, validation="none").model, long, output=tmp_path / "p.csv")
+    for reference in (
+        long.sort_values("label"),
+        long[[column, "label"]].drop_duplicates().sort_values("label"),
+    ):
+        assert landloom.assess(tmp_path / "p.csv", reference).overall_accuracy == 1

@@ -1,22 +1,20 @@
 """Finding the dates of a cube, and each date's bands, in files and xarray objects."""
 
 import datetime
-import re
+import glob
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from landloom.core.errors import InputError, listing
 from landloom.core.grid import WGS84
 from landloom.sources import bands
-from landloom.sources.dates import find_date
-from landloom.sources.files import RASTER_SUFFIXES, describe, open_rasters, same_ground
+from landloom.sources.dates import find_date, parse_dates
+from landloom.sources.files import RASTER_SUFFIXES, describe, open_rasters, refuse_stacked, same_ground
 from landloom.sources.layout import StoredLayer, arrange, names_that_differ
 from landloom.sources.raster import Raster, is_xarray
+from landloom.sources.steps import in_order, split_step
 
 _ARRAY_ENGINES = {".nc": "netcdf4", ".nc4": "netcdf4", ".zarr": "zarr"}
-_NUMBERED = re.compile(r"(?:(.*?)[_ .-]+|(?!B\d)([^\W\d_]*))t?(\d+)")
 
 
 class Acquisition(NamedTuple):
@@ -24,21 +22,11 @@ class Acquisition(NamedTuple):
     layers: list[StoredLayer]
 
 
-def split_step(name: str) -> tuple[str, datetime.date | int] | None:
-    """A layer's or column's band, and its date or the number of its step.
-
-    >>> split_step("NDVI_07"), split_step("B04_t3"), split_step("evi12"), split_step("B04")
-    (('NDVI', 7), ('B04', 3), ('evi', 12), None)
-    """
-    if dated := find_date(name):
-        return dated.rest, dated.date
-    return (found[1] or found[2] or "", int(found[3])) if (found := _NUMBERED.fullmatch(name)) else None
-
-
 def find_acquisitions(source: Any, crs: Any) -> list[Acquisition]:
     """In order of time."""
-    if isinstance(source, str | Path) and Path(source).suffix.lower() in _ARRAY_ENGINES:
-        return _from_xarray(_open_array(Path(source).expanduser()), crs, str(source))
+    if arrays := _array_paths(source):
+        found = [one for path in arrays for one in _from_xarray(_open_array(path), crs, str(path))]
+        return sorted(found, key=lambda one: one.date or datetime.date.min)
     if is_xarray(source):
         return _from_xarray(source, crs, describe(source))
     if (
@@ -58,7 +46,11 @@ def find_acquisitions(source: Any, crs: Any) -> list[Acquisition]:
     dates = [
         find_date(Path(raster.path).stem) or find_date(Path(raster.path).parent.name) for raster in rasters
     ]
-    if len({dated.text for dated in dates if dated}) < 2 and all(len(raster.bands) > 1 for raster in rasters):
+    layer_dates = {dated.date for band in rasters[0].bands if (dated := find_date(band.description))}
+    are_undated = len({dated.text for dated in dates if dated}) < 2 and all(
+        len(raster.bands) > 1 for raster in rasters
+    )
+    if are_undated or len(layer_dates) > 1:
         return _from_stacks(rasters)
     if undated := [Path(raster.path).name for raster, dated in zip(rasters, dates, strict=True) if not dated]:
         raise InputError(
@@ -75,10 +67,15 @@ def find_acquisitions(source: Any, crs: Any) -> list[Acquisition]:
 def _layers(rasters: list[Raster]) -> list[StoredLayer]:
     """One date's files. That they recur from date to date vouches for band names that are not known ones."""
     stems = [Path(raster.path).stem for raster in rasters]
+    if len(set(stems)) < len(stems):
+        # A folder for each band.
+        stems = [
+            f"{Path(raster.path).parent.name}_{stem}" for raster, stem in zip(rasters, stems, strict=True)
+        ]
     stacked = len(rasters) > 1 and all(
         len(raster.bands) == 1 and same_ground(rasters[0], raster) for raster in rasters
     )
-    if stacked and not all(map(bands.split_file_name, stems)):
+    if stacked and not all(bands.split_file_name(Path(raster.path).stem) for raster in rasters):
         return [
             StoredLayer(name, ((raster, 0),))
             for name, raster in zip(names_that_differ(stems), rasters, strict=True)
@@ -115,6 +112,10 @@ def _from_stacks(rasters: list[Raster]) -> list[Acquisition]:
             name, when = step or ("", index + 1)
             name = own if name.lower() in ("", "band", "layer", "x", "t") else name
             parts.setdefault(when, {}).setdefault(name, []).append((raster, index))
+    for tiles in (found for named in parts.values() for found in named.values()):
+        refuse_stacked(
+            [raster for raster, _ in tiles], "Name their layers with full dates, or choose one file."
+        )
     if len({type(when) for when in parts}) > 1:
         raise InputError(f"Some layers of {rasters[0].path} and its fellows have dates, and some have none.")
     return [
@@ -122,8 +123,21 @@ def _from_stacks(rasters: list[Raster]) -> list[Acquisition]:
             None if isinstance(when, int) else when,
             [StoredLayer(name, tuple(found)) for name, found in parts[when].items()],
         )
-        for when in sorted(parts)
+        for when in in_order(list(parts))
     ]
+
+
+def _array_paths(source: Any) -> list[Path]:
+    """The NetCDF files or Zarr stores that a path, folder, glob or list means, if it means nothing else."""
+    parts = source if isinstance(source, list | tuple) else [source]
+    paths = [Path(part).expanduser() for part in parts if isinstance(part, str | Path)]
+    if len(paths) == 1 and paths[0].is_dir() and paths[0].suffix.lower() not in _ARRAY_ENGINES:
+        paths = [
+            path for path in paths[0].iterdir() if path.suffix.lower() in (*_ARRAY_ENGINES, *RASTER_SUFFIXES)
+        ]
+    elif len(paths) == 1 and not paths[0].exists():
+        paths = [Path(match) for match in glob.glob(str(paths[0]))] or paths  # noqa: PTH207
+    return sorted(paths) if all(path.suffix.lower() in _ARRAY_ENGINES for path in paths) else []
 
 
 def _open_array(path: Path) -> Any:
@@ -140,6 +154,13 @@ def _open_array(path: Path) -> Any:
 def _from_xarray(data: Any, crs: Any, where: str) -> list[Acquisition]:
     from landloom.sources.arrays import from_xarray
 
+    if "time" in data.coords and not data["time"].ndim:
+        return [
+            Acquisition(
+                data["time"].to_numpy().astype("datetime64[D]").item(),
+                arrange([from_xarray(data, crs, where)], chosen=False),
+            )
+        ]
     time = next(
         (
             dim
@@ -157,12 +178,15 @@ def _from_xarray(data: Any, crs: Any, where: str) -> list[Acquisition]:
             [name for name, variable in data.data_vars.items() if variable.ndim and time not in variable.dims]
         )
     times = data[time].to_numpy()
-    dates = (
-        times.astype("datetime64[D]").tolist()
-        if times.dtype.kind == "M"
-        else [(dated := find_date(str(t))) and dated.date for t in times]
-    )
-    order = np.argsort(times, kind="stable")
+    steps = [split_step(str(when)) for when in times]
+    dates: list[Any] = [None] * len(times)
+    if times.dtype.kind == "M":
+        dates = times.astype("datetime64[D]").tolist()
+    elif times.dtype.kind in "OUS" and not all(step and isinstance(step[1], int) for step in steps):
+        dates = parse_dates([str(when) for when in times], where)
+    if not len(times) or (times.dtype.kind == "M" and not all(dates)):
+        raise InputError(f"{where} has a time that is not a date, or no times at all. Drop or mend it.")
+    order = sorted(range(len(times)), key=lambda n: dates[n] or n)
     return [
         Acquisition(dates[n], arrange([from_xarray(data.isel({time: n}), crs, where)], chosen=False))
         for n in order
@@ -173,7 +197,7 @@ def holds_several_dates(source: Any) -> bool:
     """Whether names or dimensions say that rasters are a series."""
     if is_xarray(source):
         return any(source[dim].dtype.kind == "M" and source.sizes[dim] > 1 for dim in source.dims)
-    if isinstance(source, str | Path) and Path(source).suffix.lower() in _ARRAY_ENGINES:
+    if _array_paths(source):
         return True
     try:
         found = find_acquisitions(source, WGS84)

@@ -164,8 +164,10 @@ def open_cube(series: TimedImagery, calendar: Calendar | SeriesSettings) -> Cube
     if len(kept) < len(found):
         note(
             f"Of the {len(found)} dates of {where}, the {len(kept)} from {kept[0].date} to {kept[-1].date}"
-            " are used."
+            " are in or beside the season."
         )
+    if series.start:
+        note(seasons.season_note(calendar, series.start, where))
     images = [series.assemble(layers, where) for _, layers in kept]
     fullest = max(images, key=lambda image: len(image.channels))
     aligned = []

@@ -12,25 +12,27 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _IN_NAMES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"(?<!\d){_YEAR}(?P<mark>[-_.]?)(?P<month>0[1-9]|1[0-2])(?P=mark)(?P<day>[0-3]\d)(?:T?\d{{6}})?(?!\d)",
-        rf"(?:(?<!\d)|(?<=^L[COET]\d{{7}})){_YEAR}(?P<yday>[0-3]\d\d)(?:T?\d{{6}})?(?!\d)",
-        rf"(?<!\d){_YEAR}[-_.]?(?P<month>0[1-9]|1[0-2])(?![-_.]?\d)",
+        rf"(?<!\d){_YEAR}(?P<mark>[-_./]?)(?P<month>0[1-9]|1[0-2])(?P=mark)(?P<day>[0-3]\d)(?:T?\d{{6}})?(?![\dm])",
+        rf"(?<!\d){_YEAR}(?P<mark>[-_./])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?![\dm])",
+        rf"(?:(?<!\d)|(?<=^L[COET]\d{{7}})){_YEAR}[-_]?(?P<yday>[0-3]\d\d)(?:T?\d{{6}})?(?![\dm])",
+        rf"(?<!\d)(?<!\d[-./]\d\d[-./]){_YEAR}(?:[-_.]|(?=\d\d))(?P<month>\d\d?)(?!\d|[-_.]\d+(?![\dm]))",
     )
 ]
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _SPELLINGS = [
     *(
         mark.join(order)
         for mark in "-/."
         for order in (("%Y", "%m", "%d"), ("%d", "%m", "%Y"), ("%m", "%d", "%Y"))
     ),
-    *("%Y%m%d", "%Y_%m_%d", "%Y-%m", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y"),
+    *("%Y%m%d", "%Y_%m_%d", "%Y-%m", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%d.%m.%y"),
     *(
         form.replace("%b", month)
         for form in ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y")
         for month in ("%b", "%B")
     ),
 ]
+_SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
 Period = tuple[datetime.date, datetime.date]
 
 
@@ -50,22 +52,27 @@ def find_date(name: str) -> Dated | None:
     >>> str(find_date("MOD13Q1.A2014033.h12v10").date), find_date("NDVI_01")
     ('2014-02-02', None)
     """
-    for pattern in _IN_NAMES:
-        for found in pattern.finditer(name):
-            parts = {key: int(text) for key, text in found.groupdict().items() if key != "mark"}
-            try:
-                date = datetime.date(parts["year"], parts.get("month", 1), parts.get("day", 1))
-            except ValueError:
-                continue
-            if 1 <= parts.get("yday", 1) <= 366:
-                rest = "_".join(re.findall(r"[^\W_]+", pattern.sub("_", name)))
-                return Dated(date + datetime.timedelta(parts.get("yday", 1) - 1), found[0], rest)
+    matches = [found for pattern in _IN_NAMES for found in pattern.finditer(name)]
+    # A year and month alone may be a tile's number, so any fuller date goes first.
+    for found in sorted(matches, key=lambda found: (found.re is _IN_NAMES[-1], found.start())):
+        parts = {key: int(text) for key, text in found.groupdict().items() if key != "mark"}
+        try:
+            date = datetime.date(parts["year"], parts.get("month", 1), parts.get("day", 1))
+        except ValueError:
+            continue
+        if 1 <= parts.get("yday", 1) <= 366:
+            rest = "_".join(re.findall(r"[^\W_]+", found.re.sub("_", name)))
+            return Dated(date + datetime.timedelta(parts.get("yday", 1) - 1), found[0], rest)
     return None
 
 
 def parse_dates(texts: Sequence[str], where: str) -> list[datetime.date]:
     """Distinct cells of one column, which must all follow one spelling that can be read only one way."""
     days = [re.sub(r"[T ]\d{1,2}:\d\d.*", "", text.strip()) for text in texts]
+    if all(re.fullmatch(r"[2-6]\d{4}(\.\d+)?", day) for day in days):
+        return [_SPREADSHEET_EPOCH + datetime.timedelta(int(float(day))) for day in days]
+    if all(re.fullmatch(r"\d{6,7}", day) and find_date(day) for day in days):
+        return [dated.date for dated in map(find_date, days) if dated]
     readings, furthest = set(), 0
     for spelling in _SPELLINGS:
         read: list[datetime.date] = []
@@ -79,12 +86,18 @@ def parse_dates(texts: Sequence[str], where: str) -> list[datetime.date]:
         raise InputError(
             f"{where}: '{texts[furthest]}' is not a date like the others. Write dates as 2024-01-31."
         )
+    # Taking the day for a two-digit year scatters a series over decades.
+    fewest = min(len({date.year for date in reading}) for reading in readings)
+    readings = {reading for reading in readings if len({date.year for date in reading}) == fewest}
     if len(readings) > 1:
         doubtful = next(text for text, *dates in zip(texts, *readings, strict=True) if len(set(dates)) > 1)
         raise InputError(
             f"{where}: in '{doubtful}' either the day or the month may come first. Write dates as 2024-01-31."
         )
-    return list(readings.pop())
+    dates = list(readings.pop())
+    if odd := [text for text, date in zip(texts, dates, strict=True) if not 1900 <= date.year < 2100]:
+        raise InputError(f"{where}: '{odd[0]}' is not the date of an observation. Mend or remove its rows.")
+    return dates
 
 
 def parse_period(period: object) -> Period:
@@ -97,7 +110,7 @@ def parse_period(period: object) -> Period:
     try:
         first, last = ends * 2 if len(ends) == 1 else ends
         found = _end(first, False), _end(last, True)
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(
             f"--dates is '{period}'. Write a period as 2024-01-01/2024-12-31, or a year as 2024."
         ) from error
@@ -123,7 +136,7 @@ def parse_season_start(text: object) -> str:
     ('09-01', '09-14', '09-01')
     """
     written = str(text).strip().lower()
-    written = str(_MONTHS.index(written[:3]) + 1) if written.isalpha() and written[:3] in _MONTHS else written
+    written = str(MONTHS.index(written[:3]) + 1) if written.isalpha() and written[:3] in MONTHS else written
     found = re.fullmatch(r"(?:\d{4}-)?(\d\d?)(?:-(\d\d?))?", written)
     try:
         return f"{datetime.date(2001, int(found[1]) if found else 0, int((found and found[2]) or 1)):%m-%d}"

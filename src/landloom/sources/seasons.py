@@ -22,6 +22,7 @@ _LEAST_STEP = 5
 _SAME_DAY = 1.5
 """Leap years move a composite's date by a day."""
 _COVERED = 0.85
+_LEAST_SEEN = 0.5
 _REACH = 45
 """Observations this many days outside the calendar still help to fill its ends."""
 
@@ -108,7 +109,9 @@ def natural(
         )
         for pattern in patterns
     ]
-    longest = max(offsets, key=len)
+    # One mistyped year must not stretch the calendar for all.
+    usual_span = np.median([np.ptp(days) for days in offsets])
+    longest = max((days for days in offsets if np.ptp(days) <= 2 * usual_span), key=len)
     if len(longest) < 2:
         raise InputError(
             f"{where} has a single date in the period. A series needs more; for one date, use --image."
@@ -192,6 +195,21 @@ def place(ordinals: Array | None, count: int, calendar: Calendar, season_start: 
 
 
 def _coverage(offsets: Array, days: Array, step: float) -> float:
-    """The share of the calendar that lies between observations, or within a step of the first or last."""
+    """The share of the calendar that lies between observations, or within a step of the first or last.
+
+    If holes leave much of it far from any observation, it is the share that is near one.
+    """
     near = offsets[(offsets >= days[0] - _REACH) & (offsets <= days[-1] + _REACH)]
-    return float(((days >= near.min() - step) & (days <= near.max() + step)).mean()) if len(near) else 0.0
+    if not len(near):
+        return 0.0
+    margin, reach = min(step, _REACH), max(1.5 * step, _REACH)
+    spanned = ((days >= near.min() - margin) & (days <= near.max() + margin)).mean()
+    seen = (np.abs(near[:, None] - days).min(axis=0) <= reach).mean()
+    return float(spanned if seen >= _LEAST_SEEN else min(spanned, seen))
+
+
+def season_note(calendar: Calendar, season_start: str, where: str) -> str:
+    used = calendar.model_copy(update={"start": season_start})
+    return (
+        f"With the year beginning on {season_start}, {where} is read as {used}, for a season of {calendar}."
+    )

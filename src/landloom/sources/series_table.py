@@ -22,6 +22,7 @@ from landloom.sources.seasons import Calendar, SeriesSettings
 from landloom.sources.tables import find_column, read_table
 from landloom.sources.timed import TimedImagery
 
+_MOST_MASK_VALUES = 8
 _CHUNK_VALUES = 2**23
 
 
@@ -65,6 +66,8 @@ def open_table(series: TimedImagery, calendar: Calendar | SeriesSettings, field:
         )
     named = bands.identify(given or found.names)
     data = [position for position, band in enumerate(named) if not bands.is_mask(band)]
+    if not data:
+        raise InputError(f"{where} holds only a mask ({named[0].name}), and no band.")
     values = _physical(found.values, named, data, series, where)
     used = [named[position] for position in data]
     if series.use:
@@ -102,6 +105,11 @@ def _physical(stored: Array, named: list[Band], data: list[int], series: TimedIm
     (nodata,) = per_band(series.nodata, "nodata", [0], 1)
     values[np.isin(values, USUAL_FILL if nodata is None else nodata)] = np.nan
     for band, mask in zip(named, stored, strict=True):
+        if band.role == "cloud" and len(np.unique(mask[~np.isnan(mask)])) > _MOST_MASK_VALUES:
+            raise InputError(
+                f"{where}: {band.name} looks like a percentage, not a mask. Make it 1 for cloud and 0 for"
+                " clear, or remove it."
+            )
         if bands.is_mask(band):
             values[:, masks.hidden(band.role, np.nan_to_num(mask), None, where) & ~np.isnan(mask)] = np.nan
     scales, offsets = (
@@ -124,8 +132,10 @@ def _place(
         entries.setdefault(found.times[own].tobytes(), []).append(own)
     patterns = [found.times[group[0]] for group in entries.values()]
     if isinstance(calendar, SeriesSettings):
+        # Each pattern counts as often as it occurs.
+        typical = [pattern for pattern, group in zip(patterns, entries.values(), strict=True) for _ in group]
         calendar = (
-            seasons.natural(patterns, season_start, calendar, where)
+            seasons.natural(typical[:: len(typical) // 500 + 1], season_start, calendar, where)
             if found.dated
             else seasons.undated(len(patterns[0]), calendar)
         )
@@ -149,6 +159,8 @@ def _place(
         raise InputError(f"{where} does not fit the season. {problems[0]}")
     if problems:
         note(f"{len(problems):,} samples of {where} do not fit the season, and are not used. {problems[0]}")
+    if season_start:
+        note(seasons.season_note(calendar, season_start, where))
     return calendar, days
 
 

@@ -12,15 +12,17 @@ from landloom.core.errors import InputError, listing
 from landloom.core.legend import recode, unite
 from landloom.core.names import key
 from landloom.core.progress import note
+from landloom.sources.bands import identify
 from landloom.sources.files import describe, is_table
 from landloom.sources.labels import Labels
+from landloom.sources.observations import DATE_COLUMNS, ID_COLUMNS
 from landloom.sources.tables import find_column, need_column, read_table
 from landloom.sources.vector_labels import classify_rows
+from landloom.sources.vectors import coordinate_columns
 from landloom.workflows import designs
 from landloom.workflows.designs import STRATUM_COLUMNS, Stratum
 
 _PREDICTION_COLUMNS = ("map", "map_class", "prediction", "predicted", "pred", "y_pred", "class")
-_ID_COLUMNS = ("sample_id", "path")
 
 
 def assess_table(predictions: Any, reference: Labels, sampling: Sampling) -> tuple[str, Accuracy]:
@@ -73,14 +75,13 @@ def assess_table(predictions: Any, reference: Labels, sampling: Sampling) -> tup
 
 def _matching_rows(table: pd.DataFrame, truth: pd.DataFrame, where: str, other: str) -> pd.DataFrame:
     """The reference's row for each prediction: by id where both have one, else in order."""
-    own, theirs = (find_column(rows, (*_ID_COLUMNS, "id")) for rows in (table, truth))
-    if theirs:
+    own, theirs = (find_column(rows, (*ID_COLUMNS, "path")) for rows in (table, truth))
+    identity = [theirs] if theirs else coordinate_columns(truth)
+    if identity and find_column(truth, DATE_COLUMNS):
         # A long table repeats each sample, with its label, for every date.
-        steady = [
-            name for name in truth if name == theirs or truth.groupby(theirs)[name].nunique().max() <= 1
-        ]
-        truth = truth[steady].drop_duplicates(theirs) if find_column(truth, _ID_COLUMNS) else truth
-    if own and theirs and find_column(truth, [own]):
+        truth = truth.drop(columns=find_column(truth, DATE_COLUMNS)).drop_duplicates(identity)
+        truth = truth.drop(columns=[name for name in truth if name != theirs and identify([name])[0].role])
+    if own and theirs:
         ids, wanted = (
             pd.Index(rows[name].map(designs.stratum_key)) for rows, name in ((truth, theirs), (table, own))
         )
