@@ -173,7 +173,7 @@ def test_compare_uses_trains_folds_and_shows_what_context_adds(tmp_path):
     alone = landloom.train(image, labels, method="forest", features="bands", **options).validation
     assert by_name["forest: bands"].fold_accuracies == alone.fold_accuracies
     assert all("context" in candidate.features for candidate in result.candidates[:2])
-    curve = by_name["xgboost: bands,context"].learning_curve
+    curve = by_name["forest: bands,context"].learning_curve
     assert (
         curve[0].samples < 35
         and curve[-1].samples == 270
