@@ -1,6 +1,6 @@
 """L2-regularised multinomial logistic regression on bags of words, by dual coordinate ascent.
 
-It has scikit-learn's objective and optimum. Its solvers take minutes on ten million word counts.
+It has scikit-learn's objective and optimum, and works on the lists of words with no sparse matrix.
 """
 
 import numpy as np
