@@ -73,9 +73,8 @@ def matched_folds(
     """k-fold nearest-neighbour distance matching (kNNDM; Linnenbrink et al. 2024).
 
     The labels are clustered ever more finely and each clustering is dealt into folds. The one is kept whose
-    test-to-train distances are closest, by Wasserstein's measure on a log scale,
-    to those from `targets` to the labels.
-    The search runs on a subsample, so its cost does not grow with the labels.
+    test-to-train distances are closest, by Wasserstein's measure on a log scale, to those from `targets`
+    to the labels. The search runs on a subsample, so its cost does not grow with the labels.
     """
     from scipy.spatial import KDTree
 
@@ -98,8 +97,10 @@ def matched_folds(
         # Likeness falls off fastest near by, so a held-out label beside a trained one must count for most.
         return np.quantile(np.log(metres + np.median(wanted) / 50 + 1e-9), levels)
 
+    target = scaled(wanted)
+
     def mismatch(fold: Array) -> float:
-        return float(np.abs(scaled(distances(fold[kept])) - scaled(wanted)).mean())
+        return float(np.abs(scaled(distances(fold[kept])) - target).mean())
 
     candidates = [_deal(units, labels, count, seed)[units].astype(np.uint8)]
     if not _are_spread_out(points, units[kept], wanted):

@@ -151,3 +151,9 @@ class Method(Settings):
 
     def changed(self, **settings: object) -> Self:
         return self.model_validate(self.model_dump() | settings)
+
+    def with_defaults(self, defaults: Mapping[str, object]) -> Self:
+        """Take these settings, except where one was given."""
+        return self.changed(
+            **{name: value for name, value in defaults.items() if name not in self.model_fields_set}
+        )

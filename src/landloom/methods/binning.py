@@ -64,7 +64,9 @@ def _edges(column: Array) -> Array:
     if not len(distinct):
         return np.zeros(EDGES, np.float32)
     # No value may take up more than one bin's worth of ranks: that would waste the others.
-    counts = np.minimum(counts, max(counts.sum() // EDGES, 1)) if len(distinct) > EDGES else counts * 0 + 1
+    counts = (
+        np.minimum(counts, max(counts.sum() // EDGES, 1)) if len(distinct) > EDGES else np.ones_like(counts)
+    )
     ranks = np.cumsum(counts) - counts / 2
     wanted = np.linspace(ranks[0], ranks[-1], 2 * EDGES + 1)[1::2]
     return np.interp(wanted, ranks, distinct).astype(np.float32)

@@ -118,11 +118,13 @@ class Stacking(Method):
 
     def fit(self, batch: Batch, seed: int, workers: int) -> Stacked:
         members = [method.fit(batch, seed, workers) for method in self._methods]
+        if self.combine == "mean":
+            return Stacked(members, None)
         if batch.groups is None and batch.coordinates is not None:
             folds = block_folds(batch.labels, None, batch.coordinates, self.folds, seed)
         else:
             folds = random_folds(batch.labels, batch.groups, self.folds, seed)
-        if self.combine == "mean" or len(folds) < 2:
+        if len(folds) < 2:
             return Stacked(members, None)
         # On their own training samples the members are always right, which teaches the combiner nothing.
         unseen = np.empty((len(members) * batch.classes, len(batch)), np.float32)

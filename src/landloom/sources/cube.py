@@ -153,10 +153,7 @@ def open_cube(series: TimedImagery, calendar: Calendar | SeriesSettings) -> Cube
             else seasons.natural([ordinals], series.start, calendar, where)
         )
     elif (ordinals is None) != (calendar.start is None):
-        note(
-            f"Only one of the model and {where} has dates, so they are matched step by step. Make sure that"
-            " they start in the same season."
-        )
+        note(seasons.step_by_step_note(where))
     days, problem = seasons.place(ordinals, len(found), calendar, series.start)
     if problem:
         raise InputError(f"{where} {problem}.")

@@ -213,3 +213,10 @@ def season_note(calendar: Calendar, season_start: str, where: str) -> str:
     return (
         f"With the year beginning on {season_start}, {where} is read as {used}, for a season of {calendar}."
     )
+
+
+def step_by_step_note(where: str) -> str:
+    return (
+        f"Only one of the model and {where} has dates, so they are matched step by step. Make sure that"
+        " they start in the same season."
+    )

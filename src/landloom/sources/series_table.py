@@ -140,10 +140,7 @@ def _place(
             else seasons.undated(len(patterns[0]), calendar)
         )
     elif found.dated != bool(calendar.start):
-        note(
-            f"Only one of the model and {where} has dates, so they are matched step by step. Make sure that"
-            " they start in the same season."
-        )
+        note(seasons.step_by_step_note(where))
     days, problems = np.full(len(order), np.nan), []
     for pattern, group in zip(patterns, entries.values(), strict=True):
         placed, problem = seasons.place(

@@ -69,9 +69,7 @@ class Muse(Method):
             "least_count": 1,
             "c": 1.0,
         }
-        return self.changed(
-            **{name: value for name, value in paper.items() if name not in self.model_fields_set}
-        )
+        return self.with_defaults(paper)
 
     def search_space(self) -> Mapping[str, SearchRange]:
         return {

@@ -25,9 +25,7 @@ class Forest(TreeMethod):
     def suited_to(self, batch: Batch) -> Method:
         """Series get the thousand trees of Schäfer et al., and the class shares of their labels."""
         usual = {"trees": 1000, "balance": 0} if batch.series and type(self) is Forest else {}
-        return self.changed(
-            **{name: value for name, value in usual.items() if name not in self.model_fields_set}
-        )
+        return self.with_defaults(usual)
 
     def search_space(self) -> Mapping[str, SearchRange]:
         return {
