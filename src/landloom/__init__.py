@@ -11,16 +11,20 @@ if TYPE_CHECKING:
     from landloom.methods.estimator import MuseClassifier as MuseClassifier
     from landloom.methods.estimator import SpatialFolds as SpatialFolds
     from landloom.methods.estimator import TreeClassifier as TreeClassifier
+    from landloom.sources.chips import Chips as Chips
     from landloom.sources.image import Image as Image
     from landloom.sources.labels import Labels as Labels
+    from landloom.sources.maps import Map as Map
     from landloom.sources.series import Series as Series
     from landloom.sources.zones import Zones as Zones
     from landloom.workflows.assess import assess as assess
     from landloom.workflows.change import change as change
     from landloom.workflows.compare import compare as compare
     from landloom.workflows.demo import demo as demo
+    from landloom.workflows.download import download as download
     from landloom.workflows.features import features as features
     from landloom.workflows.info import info as info
+    from landloom.workflows.inputs import FromModel as FromModel
     from landloom.workflows.model import Model as Model
     from landloom.workflows.predict import predict as predict
     from landloom.workflows.sample import sample as sample
@@ -30,6 +34,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "Image": "sources.image",
     "Series": "sources.series",
+    "Chips": "sources.chips",
+    "Map": "sources.maps",
+    "FromModel": "workflows.inputs",
     "Labels": "sources.labels",
     "Zones": "sources.zones",
     "Model": "workflows.model",
@@ -39,7 +46,7 @@ _HOMES = {
     "SpatialFolds": "methods.estimator",
     **{
         verb: f"workflows.{verb}"
-        for verb in ("train", "predict", "assess", "compare", "sample", "change", "info", "demo")
+        for verb in ("train", "predict", "assess", "compare", "sample", "change", "info", "demo", "download")
     },
 }
 __all__ = ["__version__", "features", *_HOMES]

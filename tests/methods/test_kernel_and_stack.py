@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.kernel_ridge import KernelRidge
 
-from landloom.core.interfaces import Batch
+from landloom.core.interfaces import Batch, Job
 from landloom.methods.auto import Auto
 from landloom.methods.kernel import Kernel
 from landloom.methods.stack import Stacking
@@ -13,7 +13,7 @@ BATCH = Batch(VALUES[:601].astype(np.float32), LABELS[:601], 3, np.ones(601))
 
 
 def test_the_kernel_is_scikit_learns_kernel_ridge():
-    fitted = Kernel(sharpness=2, l2=0.1).fit(BATCH, 0, 2)
+    fitted = Kernel(sharpness=2, l2=0.1).fit(BATCH, Job(0, 2))
     bins = fitted.binning.apply(VALUES).T.astype(float)
     ridge = KernelRidge(alpha=0.1, kernel="laplacian", gamma=2 / 32 / 37).fit(
         bins[:601], np.eye(3)[BATCH.labels]
@@ -32,7 +32,7 @@ def test_the_stack_is_not_fooled_by_a_member_that_only_memorises():
         "extratrees.feature_share": 0.03,
         "kernel.l2": 1,
     }
-    stacked = Stacking.parse(settings).fit(BATCH, 0, 1)
+    stacked = Stacking.parse(settings).fit(BATCH, Job(0, 1))
     memoriser, kernel, both = (
         (one.decide(VALUES[601:]) == LABELS[601:]).mean() for one in (*stacked.members, stacked)
     )

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
 
 from landloom import MuseClassifier
-from landloom.core.interfaces import Batch
+from landloom.core.interfaces import Batch, Job
 from landloom.methods.muse import logistic
 from landloom.methods.muse.classifier import WordScorer
 from landloom.methods.muse.method import DATED, Muse
@@ -147,7 +147,7 @@ def test_level_aware_words_know_when_something_happens():
 )
 def test_indices_from_a_file_are_checked(array, value):
     series, labels = waves(30, 0)
-    stored = Muse().fit(Batch(series[:, 0], labels, 3, np.ones(30), series=((0, 14),)), 0, 1).to_arrays()
+    stored = Muse().fit(Batch(series[:, 0], labels, 3, np.ones(30), series=((0, 14),)), Job(0, 1)).to_arrays()
     WordScorer.from_arrays(stored, 14, 3)
     stored[array].flat[0] = value
     with pytest.raises(ValueError, match="inconsistent"):

@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from landloom import SpatialFolds, TreeClassifier
-from landloom.core.interfaces import Batch
+from landloom.core.interfaces import Batch, Job
 from landloom.methods.binning import Binning
 from landloom.methods.names import METHODS
 from landloom.methods.trees.boosting import from_xgboost
@@ -73,7 +73,7 @@ def test_few_distinct_values_never_share_a_bin():
 def test_classes_missing_from_a_fold_do_not_stop_the_fit(name, present):
     kept = np.flatnonzero(np.isin(LABELS, present))[:200]
     batch = Batch(VALUES[kept], LABELS[kept], 4, np.ones(200), series=((0, 9),))
-    classifier = METHODS[name]().suited_to(batch).fit(batch, 0, 1)
+    classifier = METHODS[name]().suited_to(batch).fit(batch, Job(0, 1))
     assert classifier.probabilities(VALUES[:500])[present].sum(axis=0) == pytest.approx(1)
     assert (classifier.decide(batch.values) == batch.labels).mean() > 0.9
 

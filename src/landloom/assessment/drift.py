@@ -105,3 +105,24 @@ def matching(trained: Profile, found: Profile) -> tuple[float, float]:
     """The gain and bias that give a band the training imagery's dark and bright ends."""
     gain = (trained.bright - trained.dark) / (found.bright - found.dark) if found.bright > found.dark else 1.0
     return gain, trained.dark - gain * found.dark
+
+
+def missing_haze(trained: Spectrum, found: Sequence[Profile], gain: float) -> list[float]:
+    """What to add to each band, if the imagery is clearer than any in training.
+
+    Haze lifts the darkest cells, and blue most of all (Chavez 1988), so it is the gap between the dark ends.
+    """
+    blue = trained.roles.get("blue")
+    if blue is None or found[blue].dark * gain >= trained.profiles[blue].low:
+        return [0.0] * len(found)
+    return [max(old.dark - new.dark * gain, 0) for old, new in zip(trained.profiles, found, strict=True)]
+
+
+def has_sentinel_offset(trained: Spectrum, found: Sequence[Profile], unit: float) -> bool:
+    """Whether every visible band starts just above a tenth of full scale, unlike in training."""
+    visible = [trained.roles[role] for role in ("red", "green", "blue") if role in trained.roles]
+    return (
+        unit in (1, 1e4)
+        and all(0.09 < found[band].low / unit < 0.2 for band in visible)
+        and any(trained.profiles[band].dark / trained.unit < 0.05 for band in visible)
+    )

@@ -12,6 +12,9 @@ EXAMPLE = "landloom compare --image scene.tif --labels polygons.gpkg --method fo
 def command(
     image: options.Images = None,
     series: options.Series = None,
+    chips: options.Chips = None,
+    maps: options.Maps = None,
+    models: options.Models = None,
     bands: options.Bands = None,
     use: options.Use = None,
     scale: options.Scale = None,
@@ -22,7 +25,7 @@ def command(
     season_start: options.SeasonStart = None,
     labels: options.Labels = None,
     field: options.Field = None,
-    legend: options.Legend = None,
+    legend: options.Legends = None,
     ignore: options.Ignore = None,
     area: options.Area = None,
     like: options.Like = None,
@@ -37,6 +40,8 @@ def command(
     validation: options.Validation = "matched",
     learning_curve: Annotated[bool, Option("--learning-curve", help="Also score with fewer labels.")] = False,
     tune: options.Tune = 0,
+    time_limit: options.TimeLimit = None,
+    device: options.Device = "auto",
     report: options.Report = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
@@ -45,10 +50,11 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Validate several methods or feature sets on the same folds."""
+    label_legend, map_legends = options.legends(legend)
     result = landloom.compare(
         options.sources(
-            image,
-            series,
+            {"Image": image, "Series": series, "Chips": chips, "Map": maps, "FromModel": models},
+            legend=map_legends,
             dates=dates,
             season_start=season_start,
             bands=bands,
@@ -58,13 +64,15 @@ def command(
             nodata=nodata,
             crs=crs,
         ),
-        options.labels(labels, field, legend, ignore, crs),
+        options.labels(labels, field, label_legend, ignore, crs),
         methods=",".join(method or ["auto"]),
         feature_sets=features,
         settings=options.settings(settings),
         validation=validation,
         learning_curve=learning_curve,
         tune=tune,
+        time_limit=time_limit,
+        device=device,
         area=area,
         like=like,
         resolution=resolution,
@@ -77,16 +85,14 @@ def command(
 
 
 def _show(result: Any) -> None:
-    printing.say(
-        f"{result.samples:,} samples in {result.folds} {result.scheme} folds; ± is the deviation across"
-        " folds."
-    )
+    split = f"in {result.folds} {result.scheme} folds; ± is the deviation across folds"
+    printing.say(f"{result.samples:,} samples {split if result.folds > 1 else 'with one hold-out'}.")
     printing.say(result.statement)
     rows = (
         (
             c.name,
-            f"{percent(c.overall_accuracy)} ± {percent(c.overall_accuracy_sd)}",
-            f"{percent(c.macro_f1)} ± {percent(c.macro_f1_sd)}",
+            _with_spread(c.overall_accuracy, c.overall_accuracy_sd),
+            _with_spread(c.macro_f1, c.macro_f1_sd),
             f"{c.fit_s:.2f}",
             f"{c.predict_us_per_sample:.1f}",
         )
@@ -100,3 +106,7 @@ def _show(result: Any) -> None:
         )
         printing.table(["share of the labels", *(percent(point.share, 0) for point in curve)], scores)
     printing.say(result.verdict)
+
+
+def _with_spread(share: float, deviation: float | None) -> str:
+    return percent(share) + ("" if deviation is None else f" ± {percent(deviation)}")

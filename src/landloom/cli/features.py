@@ -12,6 +12,8 @@ def command(
     output: Annotated[Path, Option("--output", "-o", metavar="TIF", help="The stack to write.")],
     image: options.Images = None,
     series: options.Series = None,
+    maps: options.Maps = None,
+    models: options.Models = None,
     bands: options.Bands = None,
     use: options.Use = None,
     scale: options.Scale = None,
@@ -20,6 +22,7 @@ def command(
     crs: options.Crs = None,
     dates: options.Dates = None,
     season_start: options.SeasonStart = None,
+    legend: options.Legends = None,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
@@ -36,8 +39,8 @@ def command(
 
     result = write_features(
         options.sources(
-            image,
-            series,
+            {"Image": image, "Series": series, "Map": maps, "FromModel": models},
+            legend=legend,
             dates=dates,
             season_start=season_start,
             bands=bands,

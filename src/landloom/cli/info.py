@@ -11,7 +11,7 @@ EXAMPLE = "landloom info map.tif --zones districts.gpkg"
 
 
 def command(
-    path: Annotated[str, Argument(help="Imagery, a series, labels, a legend, a model or a map.")],
+    path: Annotated[str, Argument(help="Imagery, a series, chips, labels, a legend, a model or a map.")],
     bands: options.Bands = None,
     scale: options.Scale = None,
     offset: options.Offset = None,
@@ -33,11 +33,14 @@ def command(
 ) -> None:
     """Show what landloom sees in any input, model or map."""
     if bands or scale or offset or nodata or dates or season_start:
+        from landloom.sources.files import is_chips
         from landloom.workflows.info_series import is_series
 
-        kinds = (None, [path]) if dates or season_start or is_series(path) else ([path], None)
+        kind = (
+            "Series" if dates or season_start or is_series(path) else "Chips" if is_chips(path) else "Image"
+        )
         (subject,) = options.sources(
-            *kinds,
+            {kind: [path]},
             bands=bands,
             scale=scale,
             offset=offset,
@@ -59,7 +62,9 @@ def command(
     printing.emit(
         result,
         as_json,
-        {"map": _map, "image": _image, "model": _model, "series": _series}.get(result.kind, _table),
+        {"map": _map, "image": _image, "model": _model, "series": _series, "chips": _chips}.get(
+            result.kind, _table
+        ),
         table,
     )
 
@@ -111,14 +116,7 @@ def _series(result: Any) -> None:
         f"Masks: {listing(result.masks) or 'none'}; {percent(result.cloud_cover)} of the observations are"
         " cloud or nodata"
     )
-    printing.table(
-        ("band", "read as", "2%", "median", "98%"),
-        (
-            (b["name"], b["role"], *(f"{b[key]:.5g}" for key in ("low", "median", "high")))
-            for b in result.bands
-        ),
-        2,
-    )
+    _ranges(result)
     if result.dates:
         printing.table(
             ("date", "cloud or nodata"),
@@ -127,8 +125,22 @@ def _series(result: Any) -> None:
     _classes(result)
 
 
+def _chips(result: Any) -> None:
+    cells = f" of {distance(result.resolution_m)}" if result.resolution_m else ""
+    printing.say(f"Chips: {result.samples:,} of {result.size} x {result.size} cells{cells}")
+    _ranges(result)
+    _classes(result)
+
+
+def _ranges(result: Any) -> None:
+    rows = (
+        (b["name"], b["role"], *(f"{b[key]:.5g}" for key in ("low", "median", "high"))) for b in result.bands
+    )
+    printing.table(("band", "read as", "2%", "median", "98%"), rows, 2)
+
+
 def _model(result: Any) -> None:
-    origin = f"at {distance(result.resolution_m)}" if result.resolution_m else "from a table"
+    origin = f"at {distance(result.resolution_m)}" if result.resolution_m else "with no cell size"
     printing.say(
         f"Model: {result.fitted} on {len(result.features)} features of {result.samples:,} samples, {origin}"
     )

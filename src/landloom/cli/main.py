@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from landloom.cli import assess, change, compare, demo, features, info, predict, sample, train
+from landloom.cli import assess, change, compare, demo, download, features, info, predict, sample, train
 from landloom.core.errors import InputError, listing
 from landloom.core.progress import invocation, log
 from landloom.core.version import __version__
@@ -35,7 +35,7 @@ class _Command(TyperCommand):
         return super().invoke(ctx)
 
 
-for module in (demo, info, train, predict, sample, assess, change, compare, features):
+for module in (demo, info, train, predict, sample, assess, change, compare, features, download):
     name = module.__name__.rpartition(".")[2]
     app.command(
         name,

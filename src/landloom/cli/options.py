@@ -27,6 +27,32 @@ Series = Annotated[
         help="Dated rasters, a stack, NetCDF or Zarr; or a table of series. Repeatable.",
     ),
 ]
+Chips = Annotated[
+    _Repeated,
+    Option(
+        "--chips", metavar="PATH", help="A folder or zip of small pictures, with a folder for each class."
+    ),
+]
+Maps = Annotated[
+    _Repeated, Option("--map", metavar="[NAME=]PATH", help="An existing class raster. Repeatable.")
+]
+Models = Annotated[
+    _Repeated,
+    Option("--model", metavar="[NAME=]PATH", help="A model whose prediction helps this one. Repeatable."),
+]
+Legends = Annotated[
+    _Repeated,
+    Option(
+        "--legend",
+        metavar="[NAME=]PATH",
+        help="A table (code,name,color) or a QGIS .qml; with NAME, a map's.",
+    ),
+]
+TimeLimit = Annotated[
+    str | None,
+    Option("--time-limit", metavar="TIME", help="Networks fit their schedule to this, such as 10m."),
+]
+Device = Annotated[str, Option("--device", metavar="NAME", help="For networks: auto, cpu, cuda or mps.")]
 Dates = Annotated[
     _Repeated, Option("--dates", metavar="[NAME=]FROM/TO", help="The period of a series to use.")
 ]
@@ -85,7 +111,7 @@ Features = Annotated[
         metavar="LIST",
         help=(
             "bands, indices, neo, single indices (ndvi), context, shape, glcm, position, differences,"
-            " dynamics, seasons."
+            " dynamics, seasons, fractions."
         ),
     ),
 ]
@@ -136,27 +162,46 @@ def _by_name(option: str, given: _Repeated) -> dict[str | None, str]:
     return values
 
 
-def sources(images: _Repeated, series: _Repeated, **options: _Repeated) -> list[Any]:
-    """An option with no NAME= goes to the sources that have no name or, if all have one, to all."""
+def sources(paths: Mapping[str, _Repeated], **options: _Repeated) -> list[Any]:
+    """`paths` is by the API's nouns. An option with no NAME= goes to the sources that have no name or, if
+    all have one, to all.
+    """
     values = {option: _by_name(option.replace("_", "-"), given) for option, given in options.items()}
     found: list[tuple[str, str | None, str, dict[str, str | None]]] = [
         (kind, *((None, text) if Path(text).exists() else _split(text)), {})
-        for kind, paths in (("Image", images), ("Series", series))
-        for text in paths or ()
+        for kind, given in paths.items()
+        for text in given or ()
     ]
     for option, given in values.items():
-        takers = [entry for entry in found if entry[0] == "Series" or option not in ("dates", "season_start")]
-        names = [name for _, name, _, _ in takers]
+        takers = [
+            entry
+            for entry in found
+            if hasattr(getattr(landloom, entry[0]), option) and entry[0] != "FromModel"
+        ]
+        # A map that has no name goes by that of its kind; beside imagery, it takes only what names it.
+        names = [name or ("map" if kind == "Map" else None) for kind, name, _, _ in takers]
         known = [*names, *([None] if names else []), *((None, *_OTHER_INPUTS) if option == "crs" else ())]
         if strange := given.keys() - set(known):
             raise InputError(
                 f"--{option.replace('_', '-')} describes {listing(name or 'a source' for name in strange)},"
                 " but there is none that it fits."
             )
-        for _, name, _, own in takers:
-            is_shared = name is None or None not in names or option == "crs"
-            own[option] = given.get(name) or (given.get(None) if is_shared else None)
+        only_maps = all(kind == "Map" for kind, *_ in takers)
+        for (kind, _, _, own), name in zip(takers, names, strict=True):
+            is_shared = (name is None or None not in names) and (only_maps or kind != "Map")
+            own[option] = given.get(name) or (given.get(None) if is_shared or option == "crs" else None)
     return [getattr(landloom, kind)(path, name, **own) for kind, name, path, own in found]
+
+
+def legends(given: _Repeated) -> tuple[str | None, list[str]]:
+    """The labels' legend, and those that name a map."""
+    of_maps = [
+        text for text in given or () if not Path(text).exists() and _split(text)[0] not in (None, "labels")
+    ]
+    own = [text if Path(text).exists() else _split(text)[1] for text in given or () if text not in of_maps]
+    if len(own) > 1:
+        raise InputError("--legend is given twice for the labels. A map's is --legend NAME=PATH.")
+    return next(iter(own), None), of_maps
 
 
 def labels(

@@ -14,10 +14,17 @@ def command(
     model: Annotated[Path, Argument(help="A .loom file.")],
     output: Annotated[
         Path,
-        Option("--output", "-o", metavar="MAP", help="A .tif, a .gpkg for polygons, or a .csv for a table."),
+        Option(
+            "--output",
+            "-o",
+            metavar="MAP",
+            help="A .tif, a .gpkg for polygons, or a .csv for a table or chips.",
+        ),
     ],
     image: options.Images = None,
     series: options.Series = None,
+    chips: options.Chips = None,
+    maps: options.Maps = None,
     bands: options.Bands = None,
     scale: options.Scale = None,
     offset: options.Offset = None,
@@ -25,6 +32,7 @@ def command(
     crs: options.Crs = None,
     dates: options.Dates = None,
     season_start: options.SeasonStart = None,
+    legend: options.Legends = None,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
@@ -41,6 +49,8 @@ def command(
     mismatch: Annotated[
         str, Option(metavar="ACTION", help="For imagery unlike the model's: refuse, match or allow.")
     ] = "refuse",
+    settings: options.Settings = None,
+    device: options.Device = "auto",
     zones: options.Zones = None,
     zone_field: options.ZoneField = None,
     table: options.Table = None,
@@ -55,8 +65,8 @@ def command(
     result = landloom.predict(
         model,
         options.sources(
-            image,
-            series,
+            {"Image": image, "Series": series, "Chips": chips, "Map": maps},
+            legend=legend,
             dates=dates,
             season_start=season_start,
             bands=bands,
@@ -74,6 +84,8 @@ def command(
         min_area=min_area,
         smooth=smooth,
         mismatch=mismatch,
+        settings=options.settings(settings),
+        device=device,
         zones=options.zones(zones, zone_field, crs),
         table=table,
         report=report,

@@ -13,6 +13,9 @@ def command(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The .loom file to write.")],
     image: options.Images = None,
     series: options.Series = None,
+    chips: options.Chips = None,
+    maps: options.Maps = None,
+    models: options.Models = None,
     bands: options.Bands = None,
     use: options.Use = None,
     scale: options.Scale = None,
@@ -23,18 +26,27 @@ def command(
     season_start: options.SeasonStart = None,
     labels: options.Labels = None,
     field: options.Field = None,
-    legend: options.Legend = None,
+    legend: options.Legends = None,
     ignore: options.Ignore = None,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="auto, xgboost, forest, extratrees, kernel, muse or stack.")
+        str,
+        Option(
+            metavar="NAME",
+            help=(
+                "auto, xgboost, forest, extratrees, kernel, muse, stack; smallcnn, alexnet, resnet, densenet,"
+                " segnet, fcn, deeplab, unet, tempcnn, or a timm backbone."
+            ),
+        ),
     ] = "auto",
     features: options.Features = None,
     settings: options.Settings = None,
     validation: options.Validation = "matched",
     tune: options.Tune = 0,
+    time_limit: options.TimeLimit = None,
+    device: options.Device = "auto",
     report: options.Report = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
@@ -43,10 +55,11 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a model, and estimate how accurate its map will be."""
+    label_legend, map_legends = options.legends(legend)
     result = landloom.train(
         options.sources(
-            image,
-            series,
+            {"Image": image, "Series": series, "Chips": chips, "Map": maps, "FromModel": models},
+            legend=map_legends,
             dates=dates,
             season_start=season_start,
             bands=bands,
@@ -56,13 +69,15 @@ def command(
             nodata=nodata,
             crs=crs,
         ),
-        options.labels(labels, field, legend, ignore, crs),
+        options.labels(labels, field, label_legend, ignore, crs),
         output=output,
         method=method,
         features=features,
         settings=options.settings(settings),
         validation=validation,
         tune=tune,
+        time_limit=time_limit,
+        device=device,
         area=area,
         like=like,
         resolution=resolution,

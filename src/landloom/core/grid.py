@@ -186,6 +186,12 @@ class Grid:
         return describe_extent(*self.to_world(*self._probes()), self.crs)
 
 
+def local_metres(longitude: Array, latitude: Array) -> Array:
+    """(point, 2) positions on a plane that touches the Earth among them."""
+    plane = f"+proj=aeqd +lon_0={np.median(longitude)} +lat_0={np.median(latitude)} +datum=WGS84"
+    return np.stack(reproject(longitude, latitude, WGS84, plane), axis=1)
+
+
 def describe_extent(x: Array, y: Array, crs: str | None) -> str:
     where = crs_name(crs) if crs else "no stated CRS"
     return f"x {x.min():.10g} to {x.max():.10g}, y {y.min():.10g} to {y.max():.10g} ({where})"

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Protocol, Self
+from pathlib import Path
+from typing import ClassVar, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from landloom.core.arrays import Array
 from landloom.core.grid import Grid, Window
 from landloom.core.settings import Settings
+
+View = Literal["pixel", "series", "patch", "dense patch", "objects"]
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,29 @@ class Feature(Protocol):
         """Fill (name, row, column) `out` from layers with exactly this feature's halo."""
 
 
+class Patches(Protocol):
+    """The pictures that go with a batch's samples. They may be larger than memory."""
+
+    @property
+    def size(self) -> int | None:
+        """The side of chips. Patches of a scene have any."""
+
+    def take(self, chosen: Array) -> "Patches":
+        """Of these samples only. The labels of the others can no longer be seen."""
+
+    def values(self, chosen: Array, size: int, shifts: Array) -> Array:
+        """(sample, feature, row, column), NaN where not valid, moved by (sample, 2) `shifts`."""
+
+    def labels(self, chosen: Array, size: int, shifts: Array) -> Array:
+        """(sample, row, column) for the same patches, negative where there is none."""
+
+    def places(self, size: int) -> int:
+        """How many patches of that size it takes to cover the samples."""
+
+    def classify(self, classifier: "PatchClassifier", workers: int) -> Array:
+        """(class, sample) probabilities, just as a map would have them."""
+
+
 @dataclass(frozen=True)
 class Batch:
     """Labelled samples. They know no grid."""
@@ -84,6 +110,7 @@ class Batch:
     """Samples of one group, such as a polygon, are not independent."""
     series: tuple[tuple[int, int], ...] = ()
     """For each series among the features: its first feature, and its number of steps."""
+    patches: Patches | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -92,7 +119,21 @@ class Batch:
         arrays = {
             name: getattr(self, name) for name in ("values", "labels", "weights", "coordinates", "groups")
         }
-        return replace(self, **{name: array[chosen] for name, array in arrays.items() if array is not None})
+        taken = {name: array[chosen] for name, array in arrays.items() if array is not None}
+        return replace(self, **taken, patches=self.patches and self.patches.take(chosen))
+
+
+@dataclass(frozen=True)
+class Job:
+    """How one fit is run. All but the seed and the workers is for networks."""
+
+    seed: int = 0
+    workers: int = 1
+    device: str = "auto"
+    seconds: float | None = None
+    checkpoint: Path | None = None
+    watched: Batch | None = None
+    """Held-out samples, for the learning curves only: nothing is chosen by them."""
 
 
 class Classifier(Protocol):
@@ -111,6 +152,28 @@ class Classifier(Protocol):
         """Each feature's share of what was learnt."""
 
 
+class Scan(NamedTuple):
+    """How a classifier's windows are laid over a scene."""
+
+    window: int
+    step: int
+    dense: bool
+    """It classifies every cell of a window, not the window as a whole."""
+    tapered: bool = True
+
+
+@runtime_checkable
+class PatchClassifier(Protocol):
+    @property
+    def scan(self) -> Scan: ...
+
+    @property
+    def classes(self) -> int: ...
+
+    def probabilities(self, values: Array) -> Array:
+        """(patch, feature, row, column) values to (class, patch), or if dense (class, patch, row, column)."""
+
+
 class SearchRange(NamedTuple):
     """Values for tuning to try. They are whole if both ends are."""
 
@@ -122,9 +185,16 @@ class SearchRange(NamedTuple):
 class Method(Settings):
     """A way to fit a classifier. Its fields are its settings."""
 
-    def view(self) -> Literal["pixel", "series", "patch", "dense patch", "objects"]:
+    is_network: ClassVar[bool] = False
+    """Networks are slow to fit, so each is fitted once, and validated on one hold-out."""
+
+    def view(self) -> View:
         """What the method looks at."""
         return "pixel"
+
+    def reach(self) -> int:
+        """How far from a sample, in cells, its patches may go."""
+        return 0
 
     @classmethod
     def setting_keys(cls, settings: Mapping[str, object]) -> list[str]:
@@ -142,7 +212,7 @@ class Method(Settings):
     def search_space(self) -> Mapping[str, SearchRange]:
         return {}
 
-    def fit(self, batch: Batch, seed: int, workers: int) -> Classifier:
+    def fit(self, batch: Batch, job: Job) -> Classifier:
         raise NotImplementedError
 
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Classifier:

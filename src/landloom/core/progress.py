@@ -37,6 +37,17 @@ def collecting_notes() -> Iterator[None]:
         _notes.reset(token)
 
 
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For work that the user has been told about before."""
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
 def track(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
     """Show a bar while iterating, if someone is watching and has not silenced the log."""
     if not (label and sys.stderr.isatty() and log.isEnabledFor(logging.WARNING)):

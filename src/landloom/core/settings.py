@@ -55,3 +55,18 @@ def parse_area(area: str | float) -> tuple[float, bool]:
             f"'{area}' is not an area. Give a number with its unit, such as 25ha, 2500m2, 1km2 or 9px."
         )
     return float(parts[1]) * _HECTARES.get(parts[2], 1.0), parts[2] == "px"
+
+
+def parse_duration(duration: str | float) -> float:
+    """In seconds, which is also what a number, as opposed to text, means.
+
+    >>> parse_duration("10m"), parse_duration("1h 30min"), parse_duration(45)
+    (600.0, 5400.0, 45.0)
+    """
+    text = duration.strip().lower() if isinstance(duration, str) else f"{duration:f}s"
+    term = r"(\d+\.?\d*|\.\d+) ?(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) ?"
+    terms = re.findall(term, text) if re.fullmatch(f"(?:{term})+", text) else []
+    seconds = sum(float(number) * {"h": 3600, "m": 60, "s": 1}[unit[0]] for number, unit in terms)
+    if not seconds:
+        raise InputError(f"'{duration}' is not a length of time. Give it with its unit: 90s, 10m or 1h30m.")
+    return seconds

@@ -33,7 +33,7 @@ class Planes:
         self._steps = 2.0 ** np.ceil(np.log2(np.array(spans) / _STEPS))
 
     def moments(self, planes: Sequence[Array], valid: Array, out: Array) -> None:
-        """Fill (plane, window, mean or deviation, row, column) `out`. The planes have the halo."""
+        """Fill (plane, window, mean and perhaps deviation, row, column) `out`. The planes have the halo."""
         valid = np.ascontiguousarray(valid)
         shares = np.empty((len(self._windows), *out.shape[-2:]))
         totals = np.empty((2, valid.shape[0] + 1, valid.shape[1] + 1))
@@ -108,14 +108,20 @@ def _moments(
             steps = steps if steps < _MOST_STEPS else _MOST_STEPS
             whole[i, j] = np.int32(steps if steps > -_MOST_STEPS else -_MOST_STEPS)
     running_totals(whole, 1, totals[0])
-    running_totals(whole, 2, totals[1])
+    has_deviations = out.shape[1] == 2
+    if has_deviations:
+        running_totals(whole, 2, totals[1])
     sums, squares = np.empty(out.shape[3]), np.empty(out.shape[3])
     for i in range(out.shape[2]):
         for w, size in enumerate(windows):
             start = halo - size // 2
             window_sums(totals[0], i + start, start, size, size, sums)
+            share, means, deviations = shares[w, i], out[w, 0, i], out[w, -1, i]
+            if not has_deviations:
+                for j in range(len(sums)):
+                    means[j] = sums[j] * share[j] * step + centre
+                continue
             window_sums(totals[1], i + start, start, size, size, squares)
-            share, means, deviations = shares[w, i], out[w, 0, i], out[w, 1, i]
             for j in range(len(sums)):
                 mean = sums[j] * share[j]
                 variance = np.float32(squares[j] * share[j] - mean * mean)

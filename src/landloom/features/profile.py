@@ -44,6 +44,8 @@ class Spectrum:
     profiles: Sequence[Profile]
     steps: int = 1
     """More than one for a series, whose layers run through each band's steps in turn."""
+    of_classes: bool = False
+    """The bands are a map's or a model's classes, and the values their shares."""
 
     def named(self, planes: Sequence[str]) -> list[str]:
         """A name for each step of each plane."""

@@ -4,18 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from landloom.core.errors import InputError, listing, unknown
-from landloom.core.interfaces import Feature
+from landloom.core.interfaces import Feature, View
 from landloom.core.settings import Settings
 from landloom.features import indices
 from landloom.features.bands import Bands
 from landloom.features.context import Context, ContextSettings
+from landloom.features.fractions import Fractions, FractionSettings
 from landloom.features.position import Position
 from landloom.features.profile import Spectrum
 from landloom.features.shape import Shape, ShapeSettings
 from landloom.features.temporal import Differences, Dynamics, Seasons
 from landloom.features.texture import Texture, TextureSettings
 
-USUAL = ("bands", "indices", "context", "shape")
+USUAL = ("bands", "indices", "context", "shape", "fractions")
 """Among them are all the default features that have settings."""
 _FOR_SERIES = ("bands", "ndvi", "ndwi", "brightness", "differences", "dynamics", "seasons")
 _MOST_BANDS_FOR_CONTEXT = 16
@@ -28,7 +29,7 @@ class Kind(NamedTuple):
     build: Callable[[Spectrum, Any], Feature]
     settings: type[Settings] = Settings
     needs: str = ""
-    """`image` or `series`, if it is only for that."""
+    """`image`, `series` or `map`, if it is only for that."""
     per_step: bool = False
     """Of a series, it gives series of the same length."""
 
@@ -46,19 +47,31 @@ FEATURES: dict[str, Kind] = {
     "differences": Kind(lambda spectrum, _: Differences(spectrum), needs="series"),
     "dynamics": Kind(lambda spectrum, _: Dynamics(spectrum), needs="series"),
     "seasons": Kind(lambda spectrum, _: Seasons(spectrum), needs="series"),
+    "fractions": Kind(Fractions, FractionSettings, "map"),
     "position": Kind(lambda *_: Position()),
     "neo": _index(*indices.NEO_CHANNELS),
     **{name: _index(name) for name in indices.FORMULAS},
 }
 
 
-def defaults(spectrum: Spectrum, cell_m: float | None) -> Sequence[str]:
-    """A table has no cell size, and no context."""
-    if cell_m is None or len(spectrum.bands) > _MOST_BANDS_FOR_CONTEXT:
-        return _FOR_SERIES if spectrum.steps > 1 else USUAL[:2]
-    if spectrum.steps > 1:
-        return (*_FOR_SERIES, "context")
-    return USUAL if cell_m < _COARSEST_FOR_SHAPE_M else USUAL[:3]
+def defaults(spectrum: Spectrum, cell_m: float | None, view: View) -> Sequence[str]:
+    """A table has no cell size, and no context. A network that sees patches finds its own."""
+    if "patch" in view:
+        return ("bands",)
+    if spectrum.of_classes:
+        usual: Sequence[str] = ("bands", "fractions")
+    elif cell_m is None or len(spectrum.bands) > _MOST_BANDS_FOR_CONTEXT:
+        usual = _FOR_SERIES if spectrum.steps > 1 else USUAL[:2]
+    elif spectrum.steps > 1:
+        usual = (*_FOR_SERIES, "context")
+    else:
+        usual = USUAL[:4] if cell_m < _COARSEST_FOR_SHAPE_M else USUAL[:3]
+    return [name for name in usual if FEATURES[name].per_step or view != "series"]
+
+
+def of_classes(chosen: Sequence[str]) -> list[str]:
+    """A map always gives its classes, and its context is their fractions."""
+    return list(dict.fromkeys(["bands", *("fractions" if name == "context" else name for name in chosen)]))
 
 
 def unavailable(name: str, spectra: Sequence[Spectrum]) -> InputError:
@@ -73,7 +86,10 @@ def unavailable(name: str, spectra: Sequence[Spectrum]) -> InputError:
 
 
 def _suits(name: str, spectrum: Spectrum) -> bool:
-    return FEATURES[name].needs in ("", "series" if spectrum.steps > 1 else "image")
+    return FEATURES[name].needs in (
+        "",
+        "map" if spectrum.of_classes else "series" if spectrum.steps > 1 else "image",
+    )
 
 
 def check_names(names: Sequence[str]) -> None:

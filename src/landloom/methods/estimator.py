@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from landloom.assessment import folds
 from landloom.core.arrays import Array
 from landloom.core.errors import unknown
-from landloom.core.interfaces import Batch
+from landloom.core.interfaces import Batch, Job
 from landloom.mapping.tiles import Engine
 from landloom.methods.names import method_named
 
@@ -35,7 +35,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         batch = Batch(X, labels, len(self.classes_), np.ones(len(labels)), series=series)
         everything = {} if name == "kernel" else {"samples": max(len(batch), 10)}
         method = kind.parse({**everything, **settings}).suited_to(batch)
-        self.classifier_ = method.fit(batch, self.random_state, self._engine().workers)
+        self.classifier_ = method.fit(batch, Job(self.random_state, self._engine().workers))
         self.feature_importances_ = self.classifier_.importance
         return self
 

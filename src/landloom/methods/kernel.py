@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from landloom.core.arrays import Array, compiled
-from landloom.core.interfaces import Batch, Method, SearchRange
+from landloom.core.interfaces import Batch, Job, Method, SearchRange
 from landloom.mapping.tiles import Engine
 from landloom.methods.binning import EDGES, Binning
 from landloom.methods.lanes import RUN, run_distance
@@ -76,17 +76,17 @@ class Kernel(Method):
     def search_space(self) -> Mapping[str, SearchRange]:
         return {"sharpness": SearchRange(0.3, 8.0, log=True), "l2": SearchRange(1e-3, 3.0, log=True)}
 
-    def fit(self, batch: Batch, seed: int, workers: int) -> KernelScorer:
+    def fit(self, batch: Batch, job: Job) -> KernelScorer:
         from scipy.linalg import cho_factor, cho_solve
 
-        batch = thinned(batch, self.samples, seed)
+        batch = thinned(batch, self.samples, job.seed)
         binning = _even_bins(batch.values)
         references = np.ascontiguousarray(binning.apply(batch.values).T)
         decay = np.float32(self.sharpness / _PER_DEVIATION / references.shape[1])
         padded = _whole_runs(references)
         gram = np.empty((len(batch), len(batch)), np.float32)
         rows = [slice(start, start + _ROWS) for start in range(0, len(batch), _ROWS)]
-        list(Engine(workers).run(lambda part: _likeness(padded[part], padded, decay, gram[part]), rows))
+        list(Engine(job.workers).run(lambda part: _likeness(padded[part], padded, decay, gram[part]), rows))
         gram[np.diag_indices(len(batch))] += np.maximum(self.l2 / balanced_weights(batch, self.balance), 1e-3)
         targets = np.eye(batch.classes, dtype=np.float32)[batch.labels]
         weights = cho_solve(

@@ -1,18 +1,49 @@
 """Every method by name: the single ones, and the two that are made of them."""
 
-from landloom.core.errors import unknown
-from landloom.core.interfaces import Method
-from landloom.methods.auto import Auto
-from landloom.methods.stack import Stacking
-from landloom.methods.table import SINGLE_METHODS
+from typing import Any
 
-METHODS: dict[str, type[Method]] = {"auto": Auto, **SINGLE_METHODS, "stack": Stacking}
+from landloom.core.errors import unknown
+from landloom.core.interfaces import Job, Method
+from landloom.core.progress import note
+from landloom.methods.auto import Auto
+from landloom.methods.nets import extra
+from landloom.methods.nets.auto import for_chips
+from landloom.methods.stack import Stacking
+from landloom.methods.table import NETWORKS, SINGLE_METHODS
+
+METHODS: dict[str, type[Method]] = {"auto": Auto, **SINGLE_METHODS, "stack": Stacking, **NETWORKS}
 
 
 def method_named(name: str) -> type[Method]:
     if name not in METHODS:
         raise unknown("method", name, METHODS)
     return METHODS[name]
+
+
+def resolve(name: str, chips: bool, job: Job) -> tuple[type[Method], dict[str, Any]]:
+    """What the user's name for a method stands for, and the settings that come with it."""
+    if name == "auto" and chips:
+        if extra.is_installed():
+            return for_chips(job)
+        note(
+            "Without PyTorch, auto is trees on the chips' statistics. A network is more accurate."
+            f" {extra.INSTALL}"
+        )
+    if name.startswith("timm/") or (name not in METHODS and _is_backbone(name)):
+        extra.require()
+        return METHODS["timm"], {"backbone": name}
+    if (kind := method_named(name)).is_network:
+        extra.require()
+    return kind, {}
+
+
+def _is_backbone(name: str) -> bool:
+    if not extra.is_installed():
+        # Nearly all of timm's names hold a size, as none of ours does.
+        return any(map(str.isdigit, name)) or "_" in name
+    from landloom.methods.nets.backbones import is_backbone
+
+    return is_backbone(name)
 
 
 def name_of(method: Method) -> str:

@@ -10,7 +10,7 @@ from pydantic import Field
 from landloom.assessment.folds import block_folds, random_folds
 from landloom.core.arrays import Array
 from landloom.core.errors import unknown
-from landloom.core.interfaces import Batch, Classifier, Method, SearchRange
+from landloom.core.interfaces import Batch, Classifier, Job, Method, SearchRange
 from landloom.core.settings import Several, as_list
 from landloom.methods.scores import part
 from landloom.methods.table import SINGLE_METHODS
@@ -116,23 +116,23 @@ class Stacking(Method):
             f"{name}.{key}": values for name, method in own for key, values in method.search_space().items()
         }
 
-    def fit(self, batch: Batch, seed: int, workers: int) -> Stacked:
-        members = [method.fit(batch, seed, workers) for method in self._methods]
+    def fit(self, batch: Batch, job: Job) -> Stacked:
+        members = [method.fit(batch, job) for method in self._methods]
         if self.combine == "mean":
             return Stacked(members, None)
         if batch.groups is None and batch.coordinates is not None:
-            folds = block_folds(batch.labels, None, batch.coordinates, self.folds, seed)
+            folds = block_folds(batch.labels, None, batch.coordinates, self.folds, job.seed)
         else:
-            folds = random_folds(batch.labels, batch.groups, self.folds, seed)
+            folds = random_folds(batch.labels, batch.groups, self.folds, job.seed)
         if len(folds) < 2:
             return Stacked(members, None)
         # On their own training samples the members are always right, which teaches the combiner nothing.
         unseen = np.empty((len(members) * batch.classes, len(batch)), np.float32)
         for train, test in folds:
-            fitted = (method.fit(batch.take(train), seed, workers) for method in self._methods)
+            fitted = (method.fit(batch.take(train), job) for method in self._methods)
             unseen[:, test] = np.concatenate([member.probabilities(batch.values[test]) for member in fitted])
         return Stacked(
-            members, _COMBINER.fit(Batch(unseen.T, batch.labels, batch.classes, batch.weights), seed, workers)
+            members, _COMBINER.fit(Batch(unseen.T, batch.labels, batch.classes, batch.weights), job)
         )
 
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Stacked:

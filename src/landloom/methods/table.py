@@ -3,6 +3,7 @@
 from landloom.core.interfaces import Method
 from landloom.methods.kernel import Kernel
 from landloom.methods.muse.method import Muse
+from landloom.methods.nets import kinds
 from landloom.methods.trees.boosting import Boosting
 from landloom.methods.trees.forests import ExtraTrees, Forest
 
@@ -12,4 +13,16 @@ SINGLE_METHODS: dict[str, type[Method]] = {
     "extratrees": ExtraTrees,
     "kernel": Kernel,
     "muse": Muse,
+}
+NETWORKS: dict[str, type[Method]] = {
+    "smallcnn": kinds.SmallCnn,
+    "alexnet": kinds.AlexNet,
+    "resnet": kinds.ResNet,
+    "densenet": kinds.DenseNet,
+    "timm": kinds.Timm,
+    "segnet": kinds.SegNet,
+    "fcn": kinds.Fcn,
+    "deeplab": kinds.DeepLab,
+    "unet": kinds.UNet,
+    "tempcnn": kinds.TempCnn,
 }

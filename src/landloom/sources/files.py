@@ -4,6 +4,8 @@ import glob
 import math
 import os
 import re
+import zipfile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from landloom.core.errors import InputError, listing
 from landloom.sources.raster import Raster, from_file, is_xarray
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".gtif", ".gtiff", ".jp2", ".img", ".vrt", ".asc", ".bil", ".bsq")
+PHOTOGRAPH_SUFFIXES = (".jpg", ".jpeg", ".png")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".xlsx", ".xlsm", ".parquet")
 
 
@@ -91,8 +94,33 @@ def refuse_stacked(tiles: list[Raster], remedy: str) -> None:
             )
 
 
+def is_local(path: str) -> bool:
+    """Looking for a network share's files would contact its host."""
+    return not path.startswith(("//", "\\\\")) and Path(path).exists()
+
+
 def is_table(source: Any) -> bool:
     return _has_suffix(source, TABLE_SUFFIXES) or type(source).__name__ == "DataFrame"
+
+
+def is_chips(source: Any) -> bool:
+    """A zip of pictures, or a folder with photographs or with folders of pictures."""
+    if not isinstance(source, str | os.PathLike) or _has_suffix(source, (".zarr",)):
+        return False
+    path, pictures = Path(source).expanduser(), (*PHOTOGRAPH_SUFFIXES, ".tif", ".tiff")
+    if path.is_dir():
+        # Rasters side by side are a mosaic, and folders named by date a series.
+        if any(
+            _has_suffix(one, RASTER_SUFFIXES) or (one.is_dir() and re.search(r"\d{4}", one.name))
+            for one in path.iterdir()
+        ):
+            return False
+        return any(_has_suffix(file, pictures) for file in islice(path.rglob("*.*"), 1000))
+    if not (_has_suffix(path, (".zip",)) and zipfile.is_zipfile(path)):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    return 2 * sum(_has_suffix(name, pictures) for name in names) > sum("." in name for name in names)
 
 
 def is_raster(source: Any) -> bool:

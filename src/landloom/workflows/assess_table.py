@@ -13,7 +13,7 @@ from landloom.core.legend import recode, unite
 from landloom.core.names import key
 from landloom.core.progress import note
 from landloom.sources.bands import identify
-from landloom.sources.files import describe, is_table
+from landloom.sources.files import describe, is_chips, is_table
 from landloom.sources.labels import Labels
 from landloom.sources.observations import DATE_COLUMNS, ID_COLUMNS
 from landloom.sources.tables import find_column, need_column, read_table
@@ -40,7 +40,7 @@ def assess_table(predictions: Any, reference: Labels, sampling: Sampling) -> tup
             )
     else:
         column, other = need_column(table, _PREDICTION_COLUMNS, where), describe(reference.path)
-        truth = _matching_rows(table, read_table(reference.path), where, other)
+        truth = _matching_rows(table, _reference_rows(reference.path), where, other)
     own, mapped = classify_rows(table[[column]], replace(reference, field=column, ignore=None), where)
     theirs, true = classify_rows(truth, reference, other)
     legend, (_, positions) = unite([own, theirs], [where, other], reference.legend is not None)
@@ -71,6 +71,18 @@ def assess_table(predictions: Any, reference: Labels, sampling: Sampling) -> tup
                 " --resolution."
             )
     return "probability sample", estimate(mapped, true, legend, designs.join(keys, sizes, where))
+
+
+def _reference_rows(source: Any) -> pd.DataFrame:
+    """Chips are labelled by their folders."""
+    if not is_chips(source):
+        return read_table(source)
+    from landloom.sources.chip_files import ChipFiles
+
+    files = ChipFiles(source)
+    return pd.DataFrame(
+        {"path": files.names, "class": [name or None for name in files.folders]}, dtype=object
+    )
 
 
 def _matching_rows(table: pd.DataFrame, truth: pd.DataFrame, where: str, other: str) -> pd.DataFrame:

@@ -1,49 +1,88 @@
 """Fitting new imagery to a model: sources by name, bands by name or role."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from landloom.core.errors import InputError, listing
 from landloom.core.names import key
 from landloom.core.progress import note
 from landloom.core.settings import as_list
+from landloom.mapping.tiles import Engine
 from landloom.sources.bands import find_all
-from landloom.sources.files import describe
+from landloom.sources.chips import Chips
+from landloom.sources.files import describe, is_local
 from landloom.sources.image import Image
+from landloom.sources.maps import Map
 from landloom.sources.series import Series
-from landloom.workflows.inputs import Opened, as_sources, kind_of, together
-from landloom.workflows.recipe import InputRecord, Recipe, file_record
+from landloom.workflows.inputs import (
+    FromModel,
+    Kind,
+    Opened,
+    Source,
+    alone_or_gridded,
+    as_sources,
+    kind_of,
+    open_model,
+    together,
+)
+from landloom.workflows.model import Model
+from landloom.workflows.recipe import file_record
+from landloom.workflows.records import ChipRecord, InputRecord
+
+Pictured = Image | Series | Chips
 
 
-def bind(recipe: Recipe, sources: Any) -> list[Opened]:
+def fits(record: InputRecord, kind: Kind) -> bool:
+    """A chip model also takes a scene."""
+    return kind == record.kind or (record.kind, kind) == ("chips", "image")
+
+
+def bind(model: Model, sources: Any, engine: Engine, device: str, mismatch: str) -> list[Opened]:
     """The model's inputs, in its own order, from these sources or else from its training files."""
-    given = as_sources(sources) or [_training_source(record) for record in recipe.inputs]
-    takes = listing(f"--{record.kind} {record.name}=PATH" for record in recipe.inputs)
-    if sorted(map(kind_of, given)) != sorted(record.kind for record in recipe.inputs):
+    given, wanted = as_sources(sources) or training_sources(model), model.manifest.recipe.given_inputs
+    takes = listing(f"--{record.kind} {record.name}=PATH" for record in wanted)
+    if len(given) != len(wanted) or not all(map(fits, wanted, map(kind_of, given))):
         raise InputError(
-            f"The model takes {takes}, but was given"
+            f"The model takes {takes}{' or --image PATH' * (wanted[0].kind == 'chips')}, but was given"
             f" {listing(f'--{kind_of(one)} {describe(one.path)}' for one in given)}."
         )
     bound = []
-    for kind in ("image", "series"):
-        records, own = (
-            [record for record in recipe.inputs if record.kind == kind],
-            [one for one in given if kind_of(one) == kind],
-        )
+    for kind in dict.fromkeys(record.kind for record in wanted):
+        records = [record for record in wanted if record.kind == kind]
+        own = [one for one in given if fits(records[0], kind_of(one))]
         by_name = {one.name: one for one in own if one.name and len(own) > 1}
         unnamed = [one for one in own if not one.name or len(own) == 1]
         left = [record.name for record in records if record.name not in by_name]
         if len(left) != len(unnamed) or (len(left) > 1 and not all(name.startswith(kind) for name in left)):
             raise InputError(f"The model takes {takes}. Give each source its name.")
-        bound += [_bind_bands(record, by_name.get(record.name) or unnamed.pop(0)) for record in records]
-    return together(bound)
+        for record in records:
+            one = by_name.get(record.name) or unnamed.pop(0)
+            if isinstance(one, Map):
+                assert record.classes is not None
+                one = one if one.nodata is not None else replace(one, nodata=record.files.ignored)
+                bound.append(Opened(record.name, one, one.open(engine, record.classes.legend)))
+            else:
+                bound.append(_bind_bands(record, cast(Pictured, one), model.manifest.recipe.chip))
+    earlier = zip(model.manifest.recipe.inputs[len(wanted) :], model.earlier, strict=True)
+    beside = alone_or_gridded(bound, len(model.earlier))
+    return together(
+        [
+            *bound,
+            *(
+                open_model(record.name, FromModel(one), beside, engine, device, mismatch)
+                for record, one in earlier
+            ),
+        ]
+    )
 
 
-def _training_source(record: InputRecord) -> Image | Series:
+def training_sources(model: Model) -> list[Source]:
+    return [_training_source(record) for record in model.manifest.recipe.given_inputs]
+
+
+def _training_source(record: InputRecord) -> Source:
     files = record.files
-    # Looking for a network share's files would contact its host.
-    missing = [path for path in files.paths if path.startswith(("//", "\\\\")) or not Path(path).exists()]
+    missing = [path for path in files.paths if not is_local(path)]
     if missing or not files.paths:
         lacking = (
             f"{listing(missing, 3)} is not a local file" if missing else "it was trained on arrays in memory"
@@ -53,20 +92,26 @@ def _training_source(record: InputRecord) -> Image | Series:
             f" --{record.kind}."
         )
     path = list(files.paths) if len(files.paths) > 1 else files.paths[0]
+    if record.classes:
+        return Map(path, record.name, crs=files.crs)
     options = path, record.name, files.bands, None, files.scale, files.offset, files.crs, files.nodata
-    return Series(*options, files.dates, files.season_start) if record.calendar else Image(*options)
+    if record.calendar:
+        return Series(*options, files.dates, files.season_start)
+    return (Chips if record.kind == "chips" else Image)(*options)
 
 
-def _open(record: InputRecord, given: Image | Series) -> Opened:
+def _open(record: InputRecord, given: Pictured, chip: ChipRecord | None) -> Opened:
+    if isinstance(given, Chips):
+        return Opened(record.name, given, given.open(chip.size if chip else None))
     return Opened(
         record.name, given, given.open(record.calendar) if isinstance(given, Series) else given.open()
     )
 
 
-def _bind_bands(record: InputRecord, given: Image | Series) -> Opened:
+def _bind_bands(record: InputRecord, given: Pictured, chip: ChipRecord | None) -> Opened:
     if given.use:
         raise InputError("--use belongs to training. A model takes the bands that it was trained on.")
-    opened = _open(record, _inherit(record, given))
+    opened = _open(record, _inherit(record, given, chip), chip)
     source, found, trained, wanted = opened.source, file_record(opened), record.files, record.spectrum.bands
     if not any((*found.stated_names, *trained.stated_names, *found.bands)) and len(found.stated_names) != len(
         trained.stated_names
@@ -77,31 +122,33 @@ def _bind_bands(record: InputRecord, given: Image | Series) -> Opened:
             f" {listing((band.name for band in wanted), 20)}."
         )
     positions = find_all(wanted, source.bands, "The model needs", source.where)
-    if trained.masked and not found.masked and not opened.is_table:
+    if trained.masked and not found.masked and opened.has_grid:
         note(
             f"The training imagery had a cloud mask and {source.where} has none, so any cloud in it will be"
             " classified."
         )
-    return replace(opened, source=source.using(positions), named_by_user=bool(given.bands))
+    return replace(opened, source=cast(Any, source).using(positions), named_by_user=bool(given.bands))
 
 
-def _inherit(record: InputRecord, given: Image | Series) -> Image | Series:
+def _inherit(record: InputRecord, given: Pictured, chip: ChipRecord | None) -> Pictured:
     """Files laid out like the training files are read as those were, unless the user says otherwise."""
     trained = record.files
     if not (trained.bands or trained.scale or trained.offset) and trained.nodata is None:
         return given
-    found = file_record(_open(record, replace(given, scale=None, offset=None)))
+    found = file_record(_open(record, replace(given, scale=None, offset=None), chip))
     same_bands = list(map(key, found.stated_names)) == list(map(key, trained.stated_names))
     inherited: dict[str, Any] = {}
     if trained.bands and same_bands and not given.bands:
         inherited["bands"] = trained.bands
-    if (found.dtype, found.states_scaling) == (trained.dtype, trained.states_scaling):
+    # An 8-bit scene has a stretch of its own, whatever that of the chips was.
+    is_photograph = kind_of(given) != record.kind and found.dtype == "uint8"
+    if (found.dtype, found.states_scaling) == (trained.dtype, trained.states_scaling) and not is_photograph:
         for option, values in (("scale", trained.scale), ("offset", trained.offset)):
             if values and getattr(given, option) is None and (same_bands or len(values) == 1):
                 inherited[option] = values
         if trained.nodata is not None and given.nodata is None:
             inherited["nodata"] = trained.nodata
-    if inherited:
+    if inherited and not (isinstance(given, Chips) and found.dtype == "uint8"):
         shown = (f"--{option} {','.join(map(str, as_list(value)))}" for option, value in inherited.items())
         note(f"{describe(given.path)} is read as the training imagery was: {' '.join(shown)}.")
     return replace(given, **inherited)

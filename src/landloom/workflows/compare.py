@@ -8,31 +8,31 @@ from typing import Any
 import numpy as np
 
 from landloom.assessment.confusion import ClassAccuracy
-from landloom.assessment.folds import confined_classes
+from landloom.assessment.folds import Folds
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError
-from landloom.core.interfaces import Batch, Method
+from landloom.core.interfaces import Batch, Job, Method
 from landloom.core.settings import as_list
 from landloom.features.table import USUAL
 from landloom.mapping.outputs import Outputs, PathLike
 from landloom.mapping.tiles import Engine
 from landloom.report.wording import percent
-from landloom.workflows import pages, tuning
+from landloom.workflows import pages
 from landloom.workflows.recipe import feature_names
 from landloom.workflows.samples import Samples, room_for
 from landloom.workflows.study import configure, open_study
+from landloom.workflows.trial import Plan, Trial, job_for, prepare
 from landloom.workflows.validation import (
+    Splits,
+    Validation,
     accuracy_of,
     by_fold,
-    check_choice,
     hold_out,
-    make_folds,
     summarise,
 )
 from landloom.workflows.verbs import Result, verb
 
 _SHARES = (0.1, 0.25, 0.5, 0.75)
-Splits = list[tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -51,10 +51,10 @@ class Candidate:
     features: list[str]
     settings: dict[str, Any]
     overall_accuracy: float
-    overall_accuracy_sd: float
-    """Across the folds."""
+    overall_accuracy_sd: float | None
+    """Across the folds, if there are several."""
     macro_f1: float
-    macro_f1_sd: float
+    macro_f1_sd: float | None
     weighted_f1: float
     fold_accuracies: list[float]
     fit_s: float
@@ -86,6 +86,8 @@ def compare(
     validation: str = "matched",
     learning_curve: bool = False,
     tune: int = 0,
+    time_limit: str | float | None = None,
+    device: str = "auto",
     area: Any = None,
     like: Any = None,
     resolution: float | None = None,
@@ -97,89 +99,50 @@ def compare(
     """Validate every method with every feature set, on the same samples and folds.
 
     A setting goes to each method or feature that has it. `learning_curve` repeats the validation with a
-    tenth to three quarters of the labels. The other arguments are those of `train`.
+    tenth to three quarters of the labels. With a network among the methods, all share one hold-out, and
+    `time_limit` is for each fit. The other arguments are those of `train`.
     """
     engine, names, settings = Engine.of(workers), list(dict.fromkeys(as_list(methods))), settings or {}
     sets = [
         feature_names(features)
         for features in ([feature_sets] if isinstance(feature_sets, str) else feature_sets or [""])
     ]
-    asked = configure(names, [name for features in sets for name in features or USUAL], settings)
-    check_choice(validation)
-    if validation == "none" or tune < 0 or not names:
-        raise InputError("compare needs a method, a --validation other than none, and no negative --tune.")
+    job = job_for(seed, engine, device, time_limit)
+    asked = configure(
+        names, [name for features in sets for name in features or USUAL], settings, sources, job
+    )
+    plan = Plan(validation, tune, any(method.is_network for method in asked))
+    if validation == "none" or not names:
+        raise InputError("compare needs a method, and a --validation other than none.")
     with Outputs(overwrite) as outputs:
         page = outputs.claim_if(report, pages.SUFFIXES)
-        study = open_study(sources, labels, area, like, resolution, settings, engine)
-        stacks = [
-            study.path(features, settings, all(method.view() == "series" for method in asked))
-            for features in sets
+        study = open_study(sources, labels, area, like, resolution, settings, engine, device)
+        views = list(dict.fromkeys(method.view() for method in asked))
+        paths = [
+            (features, view, study.path(features, settings, view)) for features in sets for view in views
         ]
-        most = min(max(method.most_samples() for method in asked), *map(room_for, stacks))
+        most = min(max(method.most_samples() for method in asked), *(room_for(path) for *_, path in paths))
         candidates, folds = [], None
-        for stack, features in zip(stacks, sets, strict=True):
-            samples = study.samples(stack, most, seed)
-            batch, legend = samples.batch, samples.legend
-            if folds is None:
-                ground = study.ground(seed) if validation == "matched" else None
-                folds = make_folds(validation, batch, ground, seed, tuning.FOLDS if tune else None)
-            if len(confined_classes(folds.fold, batch.labels)) == batch.classes:
+        for features, view, path in paths:
+            samples = study.samples(path, most, seed)
+            folds = folds or plan.folds(study, samples, seed)
+            if not (splits := plan.splits(folds, samples)):
                 raise InputError(
                     f"Nothing can be compared: no class of {study.where} has labels in two separate places."
                 )
-            splits = tuning.unseen_splits(folds) if tune else list(folds)
-            for name, method in zip(names, (method.suited_to(batch) for method in asked), strict=True):
-                if tune:
-                    method, _ = tuning.tune(
-                        method, batch, legend, folds, tune, settings, seed, engine.workers
-                    )
-                label = f"{name}: {','.join(features) or 'default'}" if len(sets) > 1 else name
-                held = hold_out(method, batch, splits, seed, engine.workers, label)
-                outcome = summarise(held, batch, legend, folds)
-                curve = [
-                    _curve_point(method, samples, splits, share, seed, engine)
-                    for share in _SHARES * learning_curve
-                ]
-                curve.append(
-                    CurvePoint(
-                        1.0,
-                        round(np.mean(held.trained_on)),
-                        outcome.overall_accuracy,
-                        outcome.macro_f1,
-                        outcome.weighted_f1,
-                    )
-                )
-                candidates.append(
-                    Candidate(
-                        name=label,
-                        method=name,
-                        features=list(
-                            dict.fromkeys(kind for record in stack.recipe.inputs for kind in record.features)
-                        ),
-                        settings=method.model_dump(),
-                        overall_accuracy=outcome.overall_accuracy,
-                        overall_accuracy_sd=float(np.std(outcome.fold_accuracies, ddof=1)),
-                        macro_f1=outcome.macro_f1,
-                        macro_f1_sd=float(
-                            np.std(
-                                [fold.macro_f1 for fold in by_fold(held.classes, batch, legend, folds)],
-                                ddof=1,
-                            )
-                        ),
-                        weighted_f1=outcome.weighted_f1,
-                        fold_accuracies=outcome.fold_accuracies,
-                        fit_s=float(np.median(held.fit_s)),
-                        predict_us_per_sample=float(np.median(held.predict_s)) * 1e6,
-                        classes=outcome.classes,
-                        learning_curve=curve if learning_curve else None,
-                    )
-                )
+            for name, method in zip(names, asked, strict=True):
+                if method.view() == view:
+                    label = f"{name}: {','.join(features) or 'default'}" if len(sets) > 1 else name
+                    trial = prepare(study, path, samples, most, method, plan, folds, settings, job)
+                    outcome, scores = _scores(trial, folds, splits, job, label, learning_curve)
+                    kinds = dict.fromkeys(kind for record in path.recipe.inputs for kind in record.features)
+                    candidates.append(Candidate(name=label, method=name, features=list(kinds), **scores))
         candidates.sort(key=lambda candidate: -candidate.overall_accuracy)
         result = Comparison(
             scheme=outcome.scheme,
             statement=outcome.statement,
             folds=outcome.folds,
-            samples=len(batch),
+            samples=len(samples.batch),
             candidates=candidates,
             verdict=_verdict(candidates),
         )
@@ -188,11 +151,42 @@ def compare(
         return result
 
 
-def _curve_point(
-    method: Method, samples: Samples, splits: Splits, share: float, seed: int, engine: Engine
-) -> CurvePoint:
-    fewer = [(_thinned(samples.batch, train, share, seed), test) for train, test in splits]
-    held = hold_out(method, samples.batch, fewer, seed, engine.workers, f"Learning curve, {share:.0%}")
+def _scores(
+    trial: Trial, folds: Folds, splits: Splits, job: Job, label: str, learning_curve: bool
+) -> tuple[Validation, dict[str, Any]]:
+    batch, legend = trial.samples.batch, trial.samples.legend
+    held = hold_out(trial.method, batch, splits, job, label)
+    outcome, by_folds = (
+        summarise(held, batch, legend, folds, trial.caveat),
+        by_fold(held.classes, batch, legend, folds),
+    )
+    figures = {key: getattr(outcome, key) for key in ("overall_accuracy", "macro_f1", "weighted_f1")}
+    spreads = {
+        f"{key}_sd": (
+            float(np.std([getattr(fold, key) for fold in by_folds], ddof=1)) if len(by_folds) > 1 else None
+        )
+        for key in ("overall_accuracy", "macro_f1")
+    }
+    curve = [
+        _curve_point(trial.method, trial.samples, splits, share, job) for share in _SHARES * learning_curve
+    ]
+    return outcome, {
+        **figures,
+        **spreads,
+        "settings": trial.method.model_dump(),
+        "fold_accuracies": outcome.fold_accuracies,
+        "fit_s": float(np.median(held.fit_s)),
+        "predict_us_per_sample": float(np.median(held.predict_s)) * 1e6,
+        "classes": outcome.classes,
+        "learning_curve": (
+            [*curve, CurvePoint(1.0, round(np.mean(held.trained_on)), **figures)] if curve else None
+        ),
+    }
+
+
+def _curve_point(method: Method, samples: Samples, splits: Splits, share: float, job: Job) -> CurvePoint:
+    fewer = [(_thinned(samples.batch, train, share, job.seed), test) for train, test in splits]
+    held = hold_out(method, samples.batch, fewer, job, f"Learning curve, {share:.0%}")
     accuracy = accuracy_of(held.classes, samples.batch, samples.legend)
     return CurvePoint(
         share,
@@ -218,6 +212,9 @@ def _verdict(candidates: list[Candidate]) -> str:
     if len(candidates) == 1:
         return f"{best.name} scores {percent(best.overall_accuracy)}."
     second = candidates[1]
+    if len(best.fold_accuracies) == 1:
+        lead = 100 * (best.overall_accuracy - second.overall_accuracy)
+        return f"{best.name} leads {second.name} by {lead:.1f} points on one hold-out, which shows no spread."
     leads = np.subtract(best.fold_accuracies, second.fold_accuracies)
     is_clear = leads.mean() > 2 * leads.std(ddof=1) / math.sqrt(len(leads))
     return (

@@ -45,7 +45,7 @@ def features(
     engine, chosen, settings = Engine.of(workers, tile_size), feature_names(features), settings or {}
     check_settings(settings, chosen)
     with Outputs(overwrite) as outputs:
-        staged, inputs = outputs.claim(output, RASTER), open_inputs(sources, settings)
+        staged, inputs = outputs.claim(output, RASTER), open_inputs(sources, settings, engine)
         outputs.protect([*input_paths(inputs), area, like])
         grid = choose_grid(finest_grid(inputs), like, resolution, inputs[0].given.crs)
         study, stack = (
@@ -54,9 +54,8 @@ def features(
         )
 
         def compute(window: Window) -> Array:
-            layers, _ = stack.read(window, stack.halo)
-            values = stack.compute(layers)
-            np.copyto(values, np.nan, where=~(layers.with_halo(0).valid & study.inside(window)))
+            values = stack.picture(window)
+            np.copyto(values, np.nan, where=~study.inside(window))
             return values
 
         writer = LayerWriter(staged, grid, stack.names)

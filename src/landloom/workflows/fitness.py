@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,14 +11,16 @@ from landloom.assessment.drift import BandShift
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
 from landloom.core.progress import note
-from landloom.features.profile import Profile
+from landloom.features.profile import REFLECTIVE_ROLES, Profile, Spectrum
 from landloom.sources.image import ImageSource
 from landloom.sources.ranges import discard_impossible
 from landloom.workflows.inputs import Opened
 from landloom.workflows.model import Model
-from landloom.workflows.recipe import InputRecord
+from landloom.workflows.recipe import file_record
+from landloom.workflows.records import InputRecord
 
 MISMATCH_ACTIONS = ("refuse", "match", "allow")
+_CHIPS_TO_JUDGE = 1_000
 _OTHERWISE = (
     "If the imagery really is that different, --mismatch match adjusts it to the model, and --mismatch allow"
     " takes it as it is."
@@ -38,24 +41,29 @@ def check_fit(
     covariance = np.linalg.inv(model.filler.precision) if model.filler else np.empty((0, 0))
     fitted, shifts, outside = [], [], np.zeros(sample.shape[1])
     for (record, own), opened in zip(model.manifest.recipe.layers(), inputs, strict=True):
-        values, source = sample[own].reshape(len(record.bands), -1), opened.source
+        if record.classes:
+            fitted.append(opened)
+            continue
+        values, source = sample[own].reshape(len(record.bands), -1), cast(Any, opened.source)
         if empty := [
             band.name for band, row in zip(record.bands, values, strict=True) if np.isnan(row).all()
         ]:
             raise InputError(f"{source.where} has no data at all in {listing(empty)}, which the model needs.")
-        if mismatch == "refuse":
-            _refuse_mismatch(record, opened, values, covariance[own, own])
-        elif mismatch == "match":
-            lines = [
-                drift.matching(band.profile, Profile.of(row))
-                for band, row in zip(record.bands, values, strict=True)
-            ]
-            source = source.adjusted(lines)
-            values = np.array([row * gain + bias for row, (gain, bias) in zip(values, lines, strict=True)])
+        found, lines = [Profile.of(row) for row in values], None
+        if mismatch == "match":
+            lines = [drift.matching(*pair) for pair in zip(record.spectrum.profiles, found, strict=True)]
             note(
                 f"Each band of {source.where} is stretched to the training imagery's range. That is right"
                 " only if the landscapes are alike."
             )
+        elif mismatch == "refuse" and record.kind == "chips":
+            lines = _brought_to_chips(record, opened, found)
+        if lines:
+            source = source.adjusted(lines)
+            values = np.array([row * gain + bias for row, (gain, bias) in zip(values, lines, strict=True)])
+        # A few chips may be all sea or all desert.
+        if mismatch == "refuse" and (opened.kind != "chips" or len(source) >= _CHIPS_TO_JUDGE):
+            _refuse_mismatch(record, replace(opened, source=source), values, covariance[own, own])
         for band, row in zip(record.bands, values, strict=True):
             discard_impossible(row, band.limit, band.name, source.where)
             shifts.append(
@@ -81,6 +89,41 @@ def check_fit(
     return fitted, Drift(shifts, float(outside.mean()))
 
 
+def _brought_to_chips(record: InputRecord, opened: Opened, found: list[Profile]) -> list[tuple[float, float]]:
+    """Chips seldom share an archive with the imagery to be mapped, so units and haze are bridged."""
+    trained, where, files = record.spectrum, opened.source.where, file_record(opened)
+    if not set(trained.roles) & set(REFLECTIVE_ROLES) or (opened.kind, files.dtype) == (
+        "chips",
+        record.files.dtype,
+    ):
+        return []
+    unit = Spectrum(trained.bands, found).unit
+    if files.dtype == "uint8" and not (files.scale or files.states_scaling):
+        unit = 255.0
+    if unit != trained.unit and not {unit, trained.unit} <= {1, 1e4}:
+        note(
+            f"{where} and the model's chips have no physical scale in common, so each band is stretched to"
+            " the chips' range. Give --scale and --mismatch allow if you know better."
+        )
+        return [drift.matching(*pair) for pair in zip(trained.profiles, found, strict=True)]
+    gain = trained.unit / unit
+    if gain != 1:
+        note(f"{where} is multiplied by {gain:g}, to the scale of the model's chips.")
+    if drift.has_sentinel_offset(trained, found, unit):
+        raise InputError(
+            f"Nothing in {where} is darker than a reflectance of 0.09. If it is Sentinel-2 from 2022 or"
+            f" later, add --offset {-0.1 * unit:g}. {_OTHERWISE}"
+        )
+    haze = drift.missing_haze(trained, found, gain)
+    if any(haze):
+        added = (f"{band.name} +{amount:.2g}" for band, amount in zip(trained.bands, haze, strict=True))
+        note(
+            f"{where} is clearer than the model's chips, as surface reflectance is, so their haze is added:"
+            f" {listing(added)}. --mismatch allow takes it as it is."
+        )
+    return [(gain, amount) for amount in haze]
+
+
 def _refuse_mismatch(record: InputRecord, opened: Opened, values: Array, covariance: Array) -> None:
     trained, found, source = record.spectrum, [Profile.of(row) for row in values], opened.source
     ranges = [
@@ -88,7 +131,7 @@ def _refuse_mismatch(record: InputRecord, opened: Opened, values: Array, covaria
         for band, old, new in zip(trained.bands, trained.profiles, found, strict=True)
     ]
     problem = f"{source.where} does not fit the model: {listing(ranges, 3)}."
-    scale, offset = source.scaling
+    scale, offset = cast(Any, source).scaling
     if factor := drift.other_scale(trained, found):
         raise InputError(
             f"{problem} The values seem to be on another scale: try --scale {scale * factor:g}. {_OTHERWISE}"

@@ -14,14 +14,15 @@ from landloom.mapping.outputs import Outputs, PathLike
 from landloom.mapping.tables import write_table
 from landloom.mapping.tiles import Engine
 from landloom.sources.area import Area, open_area
+from landloom.sources.chips import Chips
 from landloom.sources.classmap import ClassRaster
-from landloom.sources.files import describe, is_raster, is_table
+from landloom.sources.files import describe, is_chips, is_raster, is_table
 from landloom.sources.image import Image, ImageSource
 from landloom.sources.labels import Labels
 from landloom.sources.legends import read_legend, stored_legend
 from landloom.sources.series import Series
 from landloom.workflows.areas import Areas, ClassArea, ZoneAreas, measure
-from landloom.workflows.info_series import SeriesInfo, describe_series, is_series
+from landloom.workflows.info_series import SeriesInfo, band_ranges, describe_series, is_series
 from landloom.workflows.survey import survey
 from landloom.workflows.verbs import Result, plain, verb
 
@@ -69,6 +70,16 @@ class ImageInfo(RasterInfo):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ChipsInfo(Result):
+    kind: str = "chips"
+    samples: int
+    size: int
+    resolution_m: float | None
+    bands: list[dict[str, Any]]
+    classes: list[dict[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
 class ModelInfo(Result):
     kind: str = "model"
     format_version: int
@@ -106,7 +117,7 @@ def info(
     table: PathLike | None = None,
     workers: int | None = None,
     overwrite: bool = False,
-) -> MapInfo | ImageInfo | SeriesInfo | ModelInfo | TableInfo:
+) -> MapInfo | ImageInfo | SeriesInfo | ChipsInfo | ModelInfo | TableInfo:
     """Describe a file or folder. Wrap it in `Image` or `Labels` to say how it is to be read.
 
     For a map, `area` and `zones` say where to measure, and `table` writes the areas as CSV.
@@ -115,12 +126,14 @@ def info(
     with Outputs(overwrite) as outputs:
         table_path, source = (
             outputs.claim_if(table, [".csv"]),
-            path.path if isinstance(path, Image | Series | Labels) else path,
+            path.path if isinstance(path, Image | Series | Chips | Labels) else path,
         )
         outputs.protect([source, area, getattr(zones, "path", zones), getattr(path, "legend", None)])
-        found: MapInfo | ImageInfo | SeriesInfo | ModelInfo | TableInfo
+        found: MapInfo | ImageInfo | SeriesInfo | ChipsInfo | ModelInfo | TableInfo
         if describe(source).lower().endswith(".loom"):
             found = _model(source)
+        elif isinstance(path, Chips) or (not isinstance(path, Image | Series) and is_chips(source)):
+            found = _chips(path if isinstance(path, Chips) else Chips(source), Labels.of(path))
         elif isinstance(path, Series) or (not isinstance(path, Image) and is_series(source)):
             series = path if isinstance(path, Series) else Series(source, crs=Labels.of(path).crs)
             found = describe_series(series, path if isinstance(path, Labels) else Labels(), engine)
@@ -208,6 +221,20 @@ def _image(image: ImageSource, engine: Engine) -> ImageInfo:
         files=[raster.path for raster in image.rasters],
         bands=bands,
         masks=masks,
+    )
+
+
+def _chips(given: Chips, labels: Labels) -> ChipsInfo:
+    from landloom.sources.vector_labels import count_classes
+    from landloom.workflows.chip_study import chip_classes
+
+    chips = given.as_known().open()
+    return ChipsInfo(
+        samples=len(chips),
+        size=chips.size,
+        resolution_m=chips.cell_m,
+        bands=band_ranges(chips.bands, chips.survey()),
+        classes=count_classes(*chip_classes(chips, labels)) if any(chips.files.folders) else [],
     )
 
 

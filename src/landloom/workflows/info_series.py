@@ -1,9 +1,12 @@
 """`info` of a series: its bands, dates and cloud cover."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from landloom.core.arrays import Array
 from landloom.core.errors import InputError
+from landloom.core.interfaces import Band
 from landloom.features.profile import Profile, by_band
 from landloom.mapping.tiles import Engine
 from landloom.sources.acquisitions import holds_several_dates
@@ -45,9 +48,9 @@ def is_series(source: Any) -> bool:
 
 
 def describe_series(series: Series, labels: Labels, engine: Engine) -> SeriesInfo:
-    (opened,) = open_inputs(series, {}, labels.field)
+    (opened,) = open_inputs(series, {}, engine, labels.field)
     source: Any = opened.source
-    if opened.is_table:
+    if not opened.has_grid:
         from landloom.workflows.table_study import Rows
 
         sample = Rows(opened).survey()
@@ -74,12 +77,15 @@ def describe_series(series: Series, labels: Labels, engine: Engine) -> SeriesInf
             "resolution_m": grid.cell_m,
             "extent": grid.extent,
         }
-    profiles = map(Profile.of, by_band(sample, source.steps))
-    bands = [
-        {**vars(band), "low": p.dark, "median": p.median, "high": p.bright}
-        for band, p in zip(source.bands, profiles, strict=True)
-    ]
+    bands = band_ranges(source.bands, by_band(sample, source.steps))
     return SeriesInfo(bands=bands, calendar=str(source.calendar), steps=source.calendar.labels(), **facts)
+
+
+def band_ranges(bands: Sequence[Band], values: Array) -> list[dict[str, Any]]:
+    return [
+        {**vars(band), "low": p.dark, "median": p.median, "high": p.bright}
+        for band, p in zip(bands, map(Profile.of, values), strict=True)
+    ]
 
 
 def _classes(table: Any, labels: Labels) -> list[dict[str, Any]]:

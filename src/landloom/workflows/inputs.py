@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 from landloom.core.errors import InputError, listing
 from landloom.core.grid import Grid
+from landloom.core.progress import note
+from landloom.mapping.tiles import Engine
 from landloom.sources.bands import split_file_name
-from landloom.sources.files import is_table, open_rasters
+from landloom.sources.chips import Chips, ChipSet
+from landloom.sources.files import describe, is_chips, is_table, open_rasters
 from landloom.sources.image import Image, ImageSource
+from landloom.sources.maps import Map, MapSource
 from landloom.sources.mosaic import enclosing_grid
 from landloom.sources.seasons import SeriesSettings
 from landloom.sources.series import Series
@@ -17,8 +21,30 @@ from landloom.sources.series import Series
 if TYPE_CHECKING:
     from landloom.sources.cube import Cube
     from landloom.sources.series_table import SeriesTable
+    from landloom.workflows.cascade import ModelSource
 
-Gridded: TypeAlias = "ImageSource | Cube"
+Gridded: TypeAlias = "ImageSource | Cube | MapSource | ModelSource"
+Kind = Literal["chips", "image", "series", "map", "model"]
+
+
+@dataclass(frozen=True)
+class FromModel:
+    """Another model's prediction, from the same sources. That model is stored inside the new one.
+
+    Args:
+        path: A `.loom` file, or a `Model`.
+        name: Tells this source from others in the same model.
+    """
+
+    path: Any
+    name: str | None = None
+
+    crs = None
+
+
+Source: TypeAlias = Chips | Image | Series | Map | FromModel
+_KINDS: dict[type, Kind] = {Chips: "chips", Image: "image", Series: "series", Map: "map", FromModel: "model"}
+"""In the order that their layers are stacked in."""
 
 
 @dataclass(frozen=True)
@@ -26,48 +52,56 @@ class Opened:
     """A source beside the user's description of it."""
 
     name: str
-    given: Image | Series
-    source: "Gridded | SeriesTable"
+    given: Source
+    source: "Gridded | SeriesTable | ChipSet"
     named_by_user: bool = False
     """Whether the bands were named for this job, rather than taken to be as in training."""
 
     @property
-    def kind(self) -> Literal["image", "series"]:
+    def kind(self) -> Kind:
         return kind_of(self.given)
 
     @property
-    def is_table(self) -> bool:
-        return not hasattr(self.source, "rasters")
+    def has_grid(self) -> bool:
+        return hasattr(self.source, "rasters")
+
+    @property
+    def gridless(self) -> str:
+        """For messages."""
+        return f"{self.source.where} {'holds chips' if self.kind == 'chips' else 'is a table'}"
 
     @property
     def gridded(self) -> Gridded:
-        if self.is_table:
-            raise InputError(
-                f"{self.source.where} is a table, so it has no grid. Here, --series takes a cube."
-            )
+        if not self.has_grid:
+            raise InputError(f"{self.gridless}, so it has no grid. Here, a source is a raster or a cube.")
         return cast(Gridded, self.source)
 
     @property
     def paths(self) -> list[str]:
-        paths = [self.source.where] if self.is_table else [raster.path for raster in self.gridded.rasters]
-        return [path for path in dict.fromkeys(paths) if Path(path).exists()]
+        is_one = not self.has_grid or self.kind == "model"
+        paths = [self.source.where] if is_one else [raster.path for raster in self.gridded.rasters]
+        return [path for path in dict.fromkeys(paths) if Path(path).expanduser().exists()]
 
 
-def kind_of(given: Image | Series) -> Literal["image", "series"]:
-    return "series" if isinstance(given, Series) else "image"
+def kind_of(given: Source) -> Kind:
+    return _KINDS[type(given)]
 
 
-def as_sources(sources: Any) -> list[Image | Series]:
-    """One source or several, images first. A bare table is a `Series`, and anything else an `Image`."""
+def _wrapped(one: Any) -> Source:
+    if isinstance(one, Source):
+        return one
+    if type(one).__name__ == "Model" or describe(one).lower().endswith(".loom"):
+        return FromModel(one)
+    return Series(one) if is_table(one) else Chips(one) if is_chips(one) else Image(one)
+
+
+def as_sources(sources: Any) -> list[Source]:
+    """One source or several, in the order of their kinds. A bare path is the kind that it looks like."""
     several = [] if sources is None else sources if isinstance(sources, list | tuple) else [sources]
-    wrapped = [
-        one if isinstance(one, Image | Series) else Series(one) if is_table(one) else Image(one)
-        for one in several
-    ]
-    return [
-        *_join_band_files([one for one in wrapped if isinstance(one, Image)]),
-        *(one for one in wrapped if isinstance(one, Series)),
-    ]
+    wrapped = [_wrapped(one) for one in several]
+    images = _join_band_files([one for one in wrapped if isinstance(one, Image)])
+    others = (one for one in wrapped if not isinstance(one, Image))
+    return sorted([*images, *others], key=lambda one: list(_KINDS).index(type(one)))
 
 
 def _join_band_files(images: list[Image]) -> list[Image]:
@@ -85,31 +119,59 @@ def _join_band_files(images: list[Image]) -> list[Image]:
     return [joined] if all(replace(image, path=paths) == joined for image in images) else images
 
 
-def open_inputs(sources: Any, settings: Mapping[str, Any], field: str | None = None) -> list[Opened]:
+def open_inputs(
+    sources: Any, settings: Mapping[str, Any], engine: Engine, field: str | None = None, device: str = "auto"
+) -> list[Opened]:
     given, timing = as_sources(sources), SeriesSettings.parse(settings, "series.")
     if not given:
-        raise InputError("No source was given. Add --image PATH or --series PATH.")
+        raise InputError("No source was given. Add --image, --series, --chips or --map.")
+    if isinstance(given[0], FromModel):
+        from landloom.workflows.binding import training_sources
+        from landloom.workflows.model import Model
+
+        given = as_sources([*training_sources(Model.load(given[0].path)), *given])
+        note(f"The sources are those that the earlier model was trained on: {describe(given[0].path)}.")
     names = []
     for position, one in enumerate(given):
         earlier = sum(type(other) is type(one) for other in given[:position])
         names.append(one.name or f"{kind_of(one)}{earlier + 1 if earlier else ''}")
     if len(set(names)) < len(names):
         raise InputError(f"Two sources have the same name ({listing(names)}). Give each its own: NAME=PATH.")
-    return together(
-        [
-            Opened(name, one, one.open(timing, field) if isinstance(one, Series) else one.open())
-            for name, one in zip(names, given, strict=True)
-        ]
-    )
+    inputs: list[Opened] = []
+    for name, one in zip(names, given, strict=True):
+        if isinstance(one, FromModel):
+            inputs.append(open_model(name, one, alone_or_gridded(inputs, 1), engine, device, "refuse"))
+        elif isinstance(one, Chips):
+            inputs.append(Opened(name, known := one.as_known(), known.open()))
+        elif isinstance(one, Map):
+            inputs.append(Opened(name, one, one.open(engine)))
+        else:
+            inputs.append(
+                Opened(name, one, one.open(timing, field) if isinstance(one, Series) else one.open())
+            )
+    return together(inputs)
+
+
+def open_model(
+    name: str, given: FromModel, beside: Sequence[Opened], engine: Engine, device: str, mismatch: str
+) -> Opened:
+    from landloom.workflows.cascade import ModelSource
+    from landloom.workflows.model import Model
+
+    model = Model.load(given.path)
+    where = str(model.path or f"the model '{name}'")
+    return Opened(name, given, ModelSource.open(model, where, beside, engine, device, mismatch))
+
+
+def alone_or_gridded(inputs: list[Opened], more: int = 0) -> list[Opened]:
+    for opened in inputs:
+        if not opened.has_grid and len(inputs) + more > 1:
+            raise InputError(f"{opened.gridless}, so it has no grid and cannot be joined with other sources.")
+    return inputs
 
 
 def together(inputs: list[Opened]) -> list[Opened]:
-    for opened in inputs:
-        if opened.is_table and len(inputs) > 1:
-            raise InputError(
-                f"{opened.source.where} is a table, so it has no grid and cannot be joined with other"
-                " sources."
-            )
+    for opened in alone_or_gridded(inputs):
         if note_impossible := getattr(opened.source, "note_impossible", None):
             note_impossible()
     return inputs
@@ -119,13 +181,26 @@ def input_paths(inputs: Sequence[Opened]) -> list[str]:
     return [path for opened in inputs for path in opened.paths]
 
 
-def finest_grid(inputs: Sequence[Opened]) -> Grid:
-    grids = [opened.gridded.grid for opened in inputs]
-    return next(grid for grid in grids if grid.cell_m < 1.05 * min(grid.cell_m for grid in grids))
+def has_imagery(inputs: Sequence[Opened]) -> bool:
+    return inputs[0].kind in ("image", "series")
+
+
+def finest_grid(inputs: Sequence[Opened], aligned_to: Grid | None = None) -> Grid:
+    """That of the imagery. Maps alone take the cells of `aligned_to`, if there is such a grid."""
+    grids = [opened.gridded.grid for opened in inputs if has_imagery([opened]) == has_imagery(inputs)]
+    finest = next(grid for grid in grids if grid.cell_m < 1.05 * min(grid.cell_m for grid in grids))
+    if has_imagery(inputs) or not aligned_to or not (reach := finest.footprint_in(aligned_to)):
+        return finest
+    return aligned_to.cut(reach)
 
 
 def choose_grid(default: Grid, like: Any, resolution: float | None, crs: Any = None) -> Grid:
+    check_resolution(resolution)
     grid = default if like is None else enclosing_grid([raster.grid for raster in open_rasters(like, crs)])
+    return grid if resolution is None else grid.at_resolution(resolution)
+
+
+def check_resolution(resolution: float | None) -> float | None:
     if resolution is not None and not 0 < resolution < 1e7:
         raise InputError(f"--resolution is {resolution:g}; it must be a cell size in metres.")
-    return grid if resolution is None else grid.at_resolution(resolution)
+    return resolution

@@ -4,7 +4,8 @@ import hashlib
 import json
 import zipfile
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,18 +20,19 @@ from landloom.core import limits
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError
 from landloom.core.grid import Grid
-from landloom.core.interfaces import Classifier
-from landloom.core.legend import LandClass, Legend
-from landloom.core.names import tidy
+from landloom.core.interfaces import Classifier, Method
+from landloom.core.legend import Legend
 from landloom.core.settings import Settings
 from landloom.features.gaps import GapFiller
 from landloom.mapping.outputs import Outputs, PathLike
 from landloom.methods.names import method_named
+from landloom.methods.nets.fitted import Net
 from landloom.methods.scores import part
-from landloom.workflows.recipe import Recipe, Wkt
+from landloom.workflows.records import LegendRecord, Recipe, Wkt
 from landloom.workflows.stack import FeaturePath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 only adds to 1, whose files are read as they are."""
 _MANIFEST, _ARRAYS = "manifest.json", "arrays.safetensors"
 _DAMAGE = (
     ValueError,
@@ -44,35 +46,38 @@ _DAMAGE = (
 )
 
 
-class ClassRecord(Settings):
-    code: int = Field(gt=-(2**31), lt=2**31)
-    name: str
-    color: str = Field(pattern=r"^#[0-9a-f]{6}$")
-    parent: str
-
-
 class GridRecord(Settings):
     crs: Wkt
     transform: tuple[float, float, float, float, float, float]
     shape: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]]
 
 
-class Target(Settings):
+class Target(LegendRecord):
     """What a model maps. Only translators have more than one."""
 
     name: str
-    classes: tuple[ClassRecord, ...] = Field(min_length=2, max_length=limits.CLASSES)
-    own_codes: bool
     grid: GridRecord | None
-    """The one that the model was trained on, unless that was a table."""
+    """The one that the model was trained on, unless that was a table or chips."""
 
     @classmethod
     def of(cls, legend: Legend, grid: Grid | None) -> "Target":
-        classes = tuple(ClassRecord(**vars(entry)) for entry in legend)
         record = (
             GridRecord(crs=grid.crs, transform=grid.transform[:6], shape=grid.window.shape) if grid else None
         )
-        return cls(name="class", classes=classes, own_codes=legend.own_codes, grid=record)
+        return cls(name="class", grid=record, **cls.fields_of(legend))
+
+
+class LabelRecord(Settings):
+    """How to draw the same samples again, so that the model can be refitted inside another."""
+
+    path: str
+    field: str | None
+    legend: str | None
+    ignore: tuple[str, ...]
+    crs: Wkt | None
+    area: str | None
+    most: int
+    seed: int = Field(ge=0, lt=2**32)
 
 
 class MethodRecord(Settings):
@@ -98,6 +103,7 @@ class Manifest(Settings):
     samples: int
     validation: ValidationRecord
     provenance: dict[str, str | int | None]
+    labelling: LabelRecord | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,17 +114,33 @@ class Model:
     filler: GapFiller | None
     classifier: Classifier
     path: Path | None = None
+    earlier: tuple["Model", ...] = ()
+    """The models among its sources, in order."""
 
     def __repr__(self) -> str:
         return f"<landloom.Model: {self.manifest.method.name}, {len(self.legend)} classes>"
 
     @cached_property
     def legend(self) -> Legend:
-        target = self.manifest.targets[0]
-        return Legend(
-            tuple(LandClass(c.code, tidy(c.name), c.color, tidy(c.parent)) for c in target.classes),
-            target.own_codes,
-        )
+        return self.manifest.targets[0].legend
+
+    @property
+    def method(self) -> Method:
+        return _method_of(self.manifest)
+
+    @property
+    def nesting(self) -> int:
+        return max((model.nesting + 1 for model in self.earlier), default=0)
+
+    def on(self, device: str, settings: Mapping[str, Any] | None = None) -> "Model":
+        """Ready to run, with those of its settings changed that are about prediction alone."""
+        if not isinstance(self.classifier, Net):
+            if settings:
+                raise InputError(
+                    f"In prediction, --set is for networks, and this is {self.manifest.method.name}."
+                )
+            return self
+        return replace(self, classifier=self.classifier.with_settings(settings or {}).on(device))
 
     @property
     def grid(self) -> Grid | None:
@@ -131,6 +153,8 @@ class Model:
         digest = hashlib.sha256(self.manifest.model_dump_json(include={"recipe", "targets"}).encode())
         for _, array in sorted(self._arrays().items()):
             digest.update(array.data)
+        for model in self.earlier:
+            digest.update(model.fingerprint.encode())
         return digest.hexdigest()[:16]
 
     def _arrays(self) -> dict[str, Array]:
@@ -149,14 +173,21 @@ class Model:
             self.write(outputs.claim(path))
 
     def write(self, path: Path) -> None:
+        with zipfile.ZipFile(path, "w") as archive:
+            self._write(archive, "")
+
+    def _write(self, archive: zipfile.ZipFile, folder: str) -> None:
         members = {
             _MANIFEST: self.manifest.model_dump_json(indent=1).encode(),
             _ARRAYS: safetensors.numpy.save(self._arrays()),
         }
-        with zipfile.ZipFile(path, "w") as archive:
-            for name, content in members.items():
-                # A bare ZipInfo has a fixed date, so the same model is the same bytes.
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+        # A network's weights hardly shrink.
+        packing = zipfile.ZIP_STORED if self.method.is_network else zipfile.ZIP_DEFLATED
+        for name, content in members.items():
+            # A bare ZipInfo has a fixed date, so the same model is the same bytes.
+            archive.writestr(zipfile.ZipInfo(folder + name), content, packing, compresslevel=1)
+        for number, model in enumerate(self.earlier):
+            model._write(archive, f"{folder}{number}/")
 
     @classmethod
     def load(cls, path: "PathLike | Model") -> "Model":
@@ -166,7 +197,13 @@ class Model:
         if not file.is_file():
             raise InputError(f"The model {path} does not exist. `landloom train` makes one.")
         try:
-            return cls._read(file)
+            with zipfile.ZipFile(file) as archive:
+                for name, limit in ((_MANIFEST, limits.MANIFEST_BYTES), (_ARRAYS, limits.MODEL_BYTES)):
+                    size = sum(
+                        member.file_size for member in archive.infolist() if member.filename.endswith(name)
+                    )
+                    limits.check(f"Bytes in {name}", size, limit, "No real model is that large.")
+                return replace(cls._read(archive, ""), path=file)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         except ValidationError as error:
@@ -180,27 +217,36 @@ class Model:
             ) from error
 
     @classmethod
-    def _read(cls, path: Path) -> "Model":
-        with zipfile.ZipFile(path) as archive:
-            for name, limit in ((_MANIFEST, limits.MANIFEST_BYTES), (_ARRAYS, limits.MODEL_BYTES)):
-                limits.check(
-                    f"Bytes in {name}", archive.getinfo(name).file_size, limit, "No real model is that large."
-                )
-            stated = json.loads(archive.read(_MANIFEST))
-            if stated["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"It has format version {stated['format_version']}, and this landloom reads up to"
-                    f" {FORMAT_VERSION}. Upgrade landloom."
-                )
-            manifest = Manifest.model_validate(stated)
-            arrays = safetensors.numpy.load(archive.read(_ARRAYS))
-        if FeaturePath(manifest.recipe).names != list(manifest.features):
+    def _read(cls, archive: zipfile.ZipFile, folder: str) -> "Model":
+        limits.check(
+            "Models within models", folder.count("/"), limits.NESTED_MODELS, "No real model has so many."
+        )
+        stated = json.loads(archive.read(folder + _MANIFEST))
+        if stated["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"It has format version {stated['format_version']}, and this landloom reads up to"
+                f" {FORMAT_VERSION}. Upgrade landloom."
+            )
+        manifest = Manifest.model_validate(stated)
+        arrays, recipe = safetensors.numpy.load(archive.read(folder + _ARRAYS)), manifest.recipe
+        if FeaturePath(recipe).learnt != list(manifest.features):
             raise ValueError("its features do not follow from its bands")
-        method = method_named(manifest.method.name)(**manifest.method.settings)
-        classifier = method.restore(
+        classifier = _method_of(manifest).restore(
             part(arrays, "classifier/"), len(manifest.features), len(manifest.targets[0].classes)
         )
-        bands = len(manifest.recipe.image_bands)
-        return cls(
-            manifest, GapFiller.from_arrays(part(arrays, "gaps/"), bands) if bands else None, classifier, path
+        records = [record for record in recipe.inputs if record.kind == "model"]
+        earlier = tuple(cls._read(archive, f"{folder}{number}/") for number in range(len(records)))
+        if any(
+            len(model.legend) != len(record.bands) for model, record in zip(earlier, records, strict=True)
+        ):
+            raise ValueError("a model within it has other classes than it expects")
+        filler = (
+            GapFiller.from_arrays(part(arrays, "gaps/"), len(recipe.image_bands))
+            if recipe.image_bands
+            else None
         )
+        return cls(manifest, filler, classifier, None, earlier)
+
+
+def _method_of(manifest: Manifest) -> Method:
+    return method_named(manifest.method.name)(**manifest.method.settings)

@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from landloom.core.arrays import Array
+from landloom.core.colors import rgb
 from landloom.core.grid import Grid, Window
+from landloom.core.interfaces import Band
 from landloom.core.legend import NO_CLASS, Legend
 from landloom.core.progress import invocation
 from landloom.mapping.tiles import Engine, tiles
 from landloom.report import pictures
 from landloom.report.page import render
 from landloom.sources.area import Area
+from landloom.sources.chips import ChipSet
 from landloom.sources.labels import PlacedLabels, cells_within
 from landloom.workflows.inputs import Gridded
 from landloom.workflows.previews import Previews
@@ -22,6 +25,8 @@ from landloom.workflows.verbs import Result
 
 SUFFIXES = (".html", ".htm")
 _CHIP_RADIUS = 24
+_THUMBNAIL_PX = 160
+_SHELF, _MOST_SHELVES = 10, 60
 
 
 class Pane(NamedTuple):
@@ -48,26 +53,24 @@ def class_pane(
     return Pane(label, [pictures.data_uri(picture) for picture in painted])
 
 
+def _shown_bands(bands: Sequence[Band], steps: int) -> list[int]:
+    roles = [band.role for band in bands]
+    for colours in (("red", "green", "blue"), ("nir", "red", "green")):
+        if set(colours) <= set(roles):
+            return [roles.index(role) for role in colours]
+    return [2, 1, 0] if len(roles) >= 3 and steps == 1 else [roles.index("ndvi") if "ndvi" in roles else 0]
+
+
 def visible(source: Gridded) -> Callable[[Grid, Window], Array]:
     """Three layers to show: true colour if the bands allow it, else false colour, else the first bands.
 
-    A series is averaged over time or, if it has no colours, shown at three times of its season.
+    A series is averaged over time or, if it has no colours, shown at three times of its season. A map is
+    shown in its classes' colours.
     """
-    roles = [band.role for band in source.bands]
-    colours = next(
-        (
-            wanted
-            for wanted in (("red", "green", "blue"), ("nir", "red", "green"))
-            if set(wanted) <= set(roles)
-        ),
-        None,
-    )
-    plain = (
-        [2, 1, 0]
-        if len(roles) >= 3 and source.steps == 1
-        else [roles.index("ndvi") if "ndvi" in roles else 0]
-    )
-    shown = source.using([roles.index(role) for role in colours] if colours else plain)
+    if hasattr(source, "legend"):
+        palette = np.array([rgb(entry.color) for entry in source.legend], np.float32).T
+        return lambda grid, window: np.tensordot(palette, source.read(grid, window), 1)
+    shown = source.using(_shown_bands(source.bands, source.steps))
 
     def read(grid: Grid, window: Window) -> Array:
         layers = shown.read(grid, window)
@@ -114,6 +117,47 @@ def chip(source: Gridded, grid: Grid, cell: tuple[int, int], limits: Array) -> s
     mark = picture[_CHIP_RADIUS - 3 : _CHIP_RADIUS + 4, _CHIP_RADIUS - 3 : _CHIP_RADIUS + 4]
     mark[[0, -1]] = mark[:, [0, -1]] = (255, 235, 0, 255)
     return pictures.data_uri(picture)
+
+
+def chip_pictures(chips: ChipSet, numbers: Sequence[int]) -> list[str]:
+    """All in one stretch, and no larger than a page can show."""
+    if not len(numbers):
+        return []
+    shown, step = chips.using(_shown_bands(chips.bands, 1)), chips.size // _THUMBNAIL_PX + 1
+    values = np.stack([shown.physical(shown.decode([n])[0])[:, 0, ::step, ::step] for n in numbers], axis=1)
+    limits = pictures.stretch_limits(values.reshape(len(values), -1, values.shape[-1]))
+    limits = np.stack([limits[0] * 0 + limits[0].min(), limits[1] * 0 + limits[1].max()])
+    return [
+        pictures.data_uri(pictures.paint_imagery(one, limits), photograph=True)
+        for one in values.swapaxes(0, 1)
+    ]
+
+
+def chip_gallery(
+    chips: ChipSet, numbers: Array, probabilities: Array, legend: Legend, truth: Array | None = None
+) -> list[tuple[dict[str, str], list[dict[str, Any]]]]:
+    """For each predicted class, a few chips from the surest to the least sure."""
+    confidence, classes = probabilities.max(axis=0), probabilities.argmax(axis=0)
+    shelves = {}
+    for k in np.unique(classes[~np.isnan(confidence)])[:_MOST_SHELVES]:
+        own = np.flatnonzero((classes == k) & ~np.isnan(confidence))
+        ranks = np.linspace(0, len(own) - 1, min(len(own), _SHELF)).round().astype(int)
+        shelves[k] = own[np.argsort(-confidence[own], kind="stable")[ranks]]
+    drawn = iter(chip_pictures(chips, [int(numbers[n]) for own in shelves.values() for n in own]))
+
+    def card(n: int) -> dict[str, Any]:
+        wrong = legend[truth[n]].label if truth is not None and truth[n] != classes[n] else None
+        return {
+            "picture": next(drawn),
+            "path": chips.files.names[numbers[n]],
+            "confidence": confidence[n],
+            "truth": wrong,
+        }
+
+    return [
+        ({"name": legend[k].label, "color": legend[k].color}, list(map(card, own)))
+        for k, own in shelves.items()
+    ]
 
 
 def label_views(labels: PlacedLabels, area: Area, previews: Previews, engine: Engine) -> list[Array]:

@@ -1,7 +1,7 @@
 """`predict`: a map from a model and imagery."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,24 +16,21 @@ from landloom.mapping.outputs import RASTER, Outputs, PathLike, scratch_beside
 from landloom.mapping.tables import write_table
 from landloom.mapping.tiles import Engine
 from landloom.mapping.writers import MAP_SUFFIXES, LayerWriter, MapWriter
+from landloom.methods.nets.extra import check_device
 from landloom.sources.area import open_area
 from landloom.workflows import pages
 from landloom.workflows.areas import AreaCounter, ClassArea, ZoneAreas
 from landloom.workflows.binding import bind
 from landloom.workflows.fitness import MISMATCH_ACTIONS, Drift, check_fit
-from landloom.workflows.inputs import Opened, as_sources, choose_grid, finest_grid, input_paths
-from landloom.workflows.mapper import Mapper, Tile
+from landloom.workflows.inputs import Opened, as_sources, choose_grid, input_paths
+from landloom.workflows.mapper import Mapper, Tile, has_model_cells, working_grid
 from landloom.workflows.model import Model
 from landloom.workflows.previews import Previews
-from landloom.workflows.stack import Stack
 from landloom.workflows.survey import survey
 from landloom.workflows.verbs import Result, verb
 
 if TYPE_CHECKING:
     from landloom.workflows.predict_table import TablePrediction
-
-_SAME_CELL = 1.2
-"""Cells within this factor of the model's are used as they are."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +59,8 @@ def predict(
     min_area: str | float | None = None,
     smooth: bool = False,
     mismatch: str = "refuse",
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
     zones: Any = None,
     table: PathLike | None = None,
     report: PathLike | None = None,
@@ -73,14 +72,15 @@ def predict(
 
     Args:
         model: A `.loom` file, or `train(...).model`.
-        sources: An `Image` or `Series`, or a list. By default, the files that the model was trained on.
-        output: A `.tif` for a Cloud-Optimized GeoTIFF, a `.gpkg` for polygons; for a table, a `.csv`.
+        sources: As in `train`; a chip model also takes an `Image`. By default, the model's training files.
+        output: A `.tif` for a Cloud-Optimized GeoTIFF, a `.gpkg` for polygons; a `.csv` for rows or chips.
         probabilities, confidence: Further rasters: a band for each class, and the highest of those.
         area: Polygons, or a raster's valid cells, to which the map is limited.
         like, resolution: The output grid: that of a raster, or cells of so many metres.
         min_area: The minimum mapping unit, such as "25ha" or "9px".
         smooth: Average the probabilities over neighbouring cells before choosing the class.
         mismatch: `refuse`, `match` or `allow` imagery that is clearly unlike the training imagery.
+        settings, device: A network's `step`, `span`, `blend` and `views`; and where it runs.
         zones: Polygons, or `Zones`, to report areas for.
         table, report: The areas as CSV; one HTML page.
     """
@@ -89,9 +89,10 @@ def predict(
         raise unknown("--mismatch", mismatch, MISMATCH_ACTIONS)
     if min_area is not None:
         parse_area(min_area)
-    inputs = bind(trained.manifest.recipe, sources)
+    check_device(device)
+    inputs, trained = bind(trained, sources, engine, device, mismatch), trained.on(device, settings)
     with Outputs(overwrite) as outputs:
-        if inputs[0].is_table:
+        if not inputs[0].has_grid:
             from landloom.workflows.predict_table import predict_table
 
             for_maps = {
@@ -103,11 +104,11 @@ def predict(
                 "smooth": smooth or None,
                 "zones": zones,
                 "table": table,
-                "report": report,
+                "report": None if inputs[0].kind == "chips" else report,
             }
             if given := [f"--{option}" for option, value in for_maps.items() if value is not None]:
-                raise InputError(f"{inputs[0].source.where} is a table, and {listing(given)} is for maps.")
-            return predict_table(trained, inputs[0], outputs, output, probabilities, mismatch, engine)
+                raise InputError(f"{inputs[0].gridless}, and {listing(given)} is for maps.")
+            return predict_table(trained, inputs[0], outputs, output, probabilities, report, mismatch, engine)
         if trained.manifest.recipe.local_positions:
             raise InputError(
                 "The model learnt from a table's own x and y, which are on no map. Train it with --crs, or"
@@ -122,10 +123,8 @@ def predict(
         looked_at = study if working == grid else open_area(area, working, inputs[0].given.crs)
         sample = survey([opened.gridded for opened in inputs], looked_at, engine)
         inputs, drift = check_fit(trained, inputs, sample, mismatch)
-        stack = Stack(trained.manifest.recipe, trained.filler, [opened.gridded for opened in inputs], working)
-        legend = trained.legend
-        mapper = Mapper(stack, trained.classifier, len(legend), study, smooth, any(layer_paths))
-        windows = stack.tiles(engine, grid, study.footprints, more_layers=2 * len(legend))
+        legend, mapper = trained.legend, Mapper.of(trained, inputs, working, study, smooth, any(layer_paths))
+        windows = mapper.tiles(engine)
         names = [entry.label for entry in legend], ["confidence"]
         layers = [
             LayerWriter(path, grid, bands) if path else None
@@ -191,24 +190,16 @@ def _painted(
 def _grids(
     model: Model, inputs: list[Opened], as_trained: bool, like: Any, resolution: float | None
 ) -> tuple[Grid, Grid]:
-    """The grid to classify on, whose cells are the size that the model knows, and the grid to write."""
-    cell_m = model.manifest.recipe.cell_m
-
-    def suits(grid: Grid) -> bool:
-        return cell_m is None or 1 / _SAME_CELL < grid.cell_m / cell_m < _SAME_CELL
-
-    working = (as_trained and model.grid) or finest_grid(inputs)
-    if cell_m and not suits(working):
-        native = working.cell_m
-        # Map metres and ground metres differ, in Web Mercator by far.
-        nominal = cell_m * cell_m / working.at_resolution(cell_m).cell_m
-        working = working.at_resolution(float(f"{nominal:.3g}"))
-        note(
-            f"The imagery has {native:.3g} m cells and the model was trained on {cell_m:.3g} m, so it is"
-            " resampled to that."
+    """The grid to classify on, and the grid to write."""
+    recipe = model.manifest.recipe
+    if recipe.chip and recipe.cell_m is None and resolution is None and like is None:
+        raise InputError(
+            "The model's chips did not state the size of their cells, so a scene cannot be brought to it."
+            " Give that size with --resolution, here or in training."
         )
+    working = working_grid(model, inputs, model.grid if as_trained else None)
     grid = choose_grid(working, like, resolution, inputs[0].given.crs)
-    return grid if suits(grid) else working, grid
+    return grid if has_model_cells(model, grid) else working, grid
 
 
 def _tags(model: Model, inputs: list[Opened], min_area: str | float | None, smooth: bool) -> dict[str, str]:

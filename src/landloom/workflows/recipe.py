@@ -1,99 +1,25 @@
-"""How imagery becomes features. A model stores its recipe, so training and prediction cannot differ."""
+"""How sources become features: drawing up the recipe that a model stores."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import AfterValidator, Field
-from rasterio.crs import CRS
 
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing, unknown
 from landloom.core.grid import parse_crs
-from landloom.core.interfaces import Band
-from landloom.core.settings import Settings, as_list
+from landloom.core.interfaces import Band, View
+from landloom.core.settings import as_list
 from landloom.features import indices, table
-from landloom.features.profile import Profile, Spectrum, by_band
+from landloom.features.profile import Profile, by_band
+from landloom.sources.chips import ChipSet
+from landloom.sources.image import Imagery
 from landloom.sources.ranges import discard_impossible, index_limit
-from landloom.sources.seasons import Calendar, SeriesSettings
+from landloom.sources.seasons import SeriesSettings
 from landloom.sources.series import Series
 from landloom.workflows.inputs import Opened
-
-Wkt = Annotated[str, AfterValidator(lambda text: CRS.from_wkt(text).to_wkt())]
-"""Only WKT will do: GDAL fetches a CRS that is given as an address."""
-
-
-class Masking(Settings):
-    shadows: bool = False
-    """Treat near-black cells as nodata. Dark water would go too, so this is never on by default."""
-    shadow_level: float = Field(default=0.15, gt=0, lt=1)
-
-
-class BandRecord(Settings):
-    name: str
-    role: str
-    profile: Profile
-    limit: float | None
-    """Values larger than this, of either sign, are gaps."""
-
-
-class FileRecord(Settings):
-    """The training files, and what the user said about them."""
-
-    paths: tuple[str, ...]
-    stated_names: tuple[str, ...]
-    dtype: str
-    states_scaling: bool
-    masked: bool
-    bands: tuple[str, ...]
-    scale: tuple[float, ...]
-    offset: tuple[float, ...]
-    crs: Wkt | None
-    nodata: float | None
-    dates: str | None
-    season_start: str | None
-
-
-class InputRecord(Settings):
-    kind: Literal["image", "series"]
-    name: str
-    bands: tuple[BandRecord, ...] = Field(min_length=1)
-    calendar: Calendar | None
-    files: FileRecord
-    features: dict[str, dict[str, Any]]
-
-    @property
-    def steps(self) -> int:
-        return len(self.calendar.days) if self.calendar else 1
-
-    @property
-    def spectrum(self) -> Spectrum:
-        return Spectrum(
-            [Band(band.name, band.role) for band in self.bands],
-            [band.profile for band in self.bands],
-            self.steps,
-        )
-
-
-class Recipe(Settings):
-    inputs: tuple[InputRecord, ...] = Field(min_length=1)
-    """Images come before series."""
-    masking: Masking
-    cell_m: Annotated[float, Field(gt=0)] | None
-    """None if the model was trained on a table."""
-    local_positions: bool
-    """`position` was a table's own x and y, which are on no map."""
-
-    @property
-    def image_bands(self) -> list[BandRecord]:
-        return [band for record in self.inputs if record.steps == 1 for band in record.bands]
-
-    def layers(self) -> list[tuple[InputRecord, slice]]:
-        """Each input, with its part of all the inputs' layers."""
-        ends = list(accumulate(len(record.bands) * record.steps for record in self.inputs))
-        return list(zip(self.inputs, map(slice, [0, *ends], ends), strict=False))
+from landloom.workflows.records import BandRecord, FileRecord, InputRecord, LegendRecord, Masking, Recipe
 
 
 def feature_names(features: Any) -> list[str]:
@@ -107,7 +33,7 @@ def check_settings(
     settings: Mapping[str, Any], features: Sequence[str], method_keys: Sequence[str] = ()
 ) -> None:
     """Refuse unknown keys and bad values before any work."""
-    features = features or table.USUAL
+    features = [*features, *["fractions"] * ("context" in features)] or table.USUAL
     general = [*Masking.model_fields, *(f"series.{name}" for name in SeriesSettings.model_fields)]
     valid = list(dict.fromkeys([*method_keys, *table.setting_keys(features), *general]))
     for key in settings:
@@ -123,12 +49,9 @@ def draw_up(
     sample: Array,
     features: Sequence[str],
     settings: Mapping[str, object],
-    series_only: bool = False,
+    view: View = "pixel",
 ) -> Recipe:
-    """Fix every constant from a (layer, sample) survey, whose impossible values become NaN.
-
-    `series_only` leaves out the default features that a method which looks at series has no use for.
-    """
+    """Fix every constant from a (layer, sample) survey, whose impossible values become NaN."""
     records: list[InputRecord] = []
     start = 0
     for opened in inputs:
@@ -143,26 +66,23 @@ def draw_up(
             calendar=getattr(source, "calendar", None),
             files=file_record(opened),
             features={},
+            classes=LegendRecord.fields_of(source.legend) if hasattr(source, "legend") else None,  # type: ignore[arg-type]
         )
-        usual = [
-            name
-            for name in table.defaults(record.spectrum, cell_m)
-            if table.FEATURES[name].per_step or not series_only
-        ]
+        names = features or table.defaults(record.spectrum, cell_m, view)
+        names = table.of_classes(names) if record.classes else names
         # All sources are in the same place.
-        chosen = table.settle(
-            [name for name in features or usual if name != "position" or not records], settings
-        )
+        chosen = table.settle([name for name in names if name != "position" or not records], settings)
         usable = table.build(chosen, record.spectrum)
         records.append(record.model_copy(update={"features": {name: chosen[name] for name in usable}}))
     for name in features:
-        if not any(name in record.features or name in record.spectrum.roles for record in records):
+        given = (name, "fractions") if name == "context" else (name,)
+        if not any(record.features.keys() & given or name in record.spectrum.roles for record in records):
             raise table.unavailable(name, [record.spectrum for record in records])
     if not any(record.features for record in records):
         raise InputError(f"The imagery has {listing(features)} as bands already. Use --features bands.")
     masking = Masking.parse(settings)
     if masking.shadows and not any(
-        {"red", "green", "blue"} <= record.spectrum.roles.keys() for record in records if record.steps == 1
+        {"red", "green", "blue"} <= record.spectrum.roles.keys() for record in records if record.is_image
     ):
         raise InputError(
             "shadows=true needs an --image with the bands red, green and blue. Name them with --bands."
@@ -183,14 +103,23 @@ def _band_record(band: Band, values: Array, where: str) -> BandRecord:
 
 def file_record(opened: Opened) -> FileRecord:
     given, source = opened.given, opened.source
-    layout: dict[str, Any] = {
-        "stated_names": [band.name for band in source.bands],
-        "dtype": "table",
-        "states_scaling": False,
-        "masked": False,
+    place: dict[str, Any] = {
+        "paths": [str(Path(path).expanduser().resolve()) for path in opened.paths if opened.kind != "model"],
+        "crs": None if given.crs is None else parse_crs(given.crs),
     }
+    if not isinstance(given, Imagery):
+        ignored = [str(code) for code in as_list(getattr(given, "nodata", None))]
+        return FileRecord.model_validate({**place, "dtype": "classes", "ignored": ignored})
+    layout: dict[str, Any] = {"stated_names": [band.name for band in source.bands], "dtype": "table"}
     names = as_list(given.bands)
-    if example := getattr(source, "example", None):
+    if isinstance(source, ChipSet):
+        layout = {
+            "stated_names": source.usual.names,
+            "dtype": source.usual.stored.dtype.name,
+            "states_scaling": any(line != (1, 0) for line in source.usual.scaling),
+        }
+        names = [band.name for band in source.named] if source.is_eurosat else names
+    elif example := getattr(source, "example", None):
         stored = [
             raster.bands[index]
             for raster, index in (example.channels[used].stored.parts[0] for used in example.used)
@@ -207,11 +136,10 @@ def file_record(opened: Opened) -> FileRecord:
     period = given.period if isinstance(given, Series) else None
     return FileRecord(
         **layout,
-        paths=tuple(str(Path(path).resolve()) for path in opened.paths),
+        **place,
         bands=tuple(names),
         scale=tuple(as_list(given.scale)),
         offset=tuple(as_list(given.offset)),
-        crs=None if given.crs is None else parse_crs(given.crs),
         nodata=None if given.nodata is None else float(given.nodata),
         dates=period and f"{period[0]}/{period[1]}",
         season_start=given.start if isinstance(given, Series) else None,

@@ -12,14 +12,16 @@ from landloom.core import limits
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
 from landloom.core.grid import Grid, Window
-from landloom.core.interfaces import Feature, Layers
+from landloom.core.interfaces import Feature, Layers, View
 from landloom.core.lattice import cell_degrees
 from landloom.features import table
+from landloom.features.chips import statistic_names
 from landloom.features.gaps import GapFiller, shadows
 from landloom.mapping.tiles import Engine
 from landloom.sources.area import Area
 from landloom.workflows.inputs import Gridded, Opened
-from landloom.workflows.recipe import Recipe, draw_up
+from landloom.workflows.recipe import draw_up
+from landloom.workflows.records import Recipe
 from landloom.workflows.survey import read_all, survey
 
 
@@ -34,8 +36,8 @@ class _Step(NamedTuple):
 class FeaturePath:
     """What a recipe does with any layers, from a grid or from a table."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self._plan = recipe, []
+    def __init__(self, recipe: Recipe, filler: GapFiller | None = None) -> None:
+        self.recipe, self.filler, self._plan = recipe, filler, []
         for record, layers in recipe.layers():
             prefix = f"{record.name}." if len(recipe.inputs) > 1 else ""
             for kind, feature in table.build(record.features, record.spectrum).items():
@@ -48,6 +50,11 @@ class FeaturePath:
             raise InputError(
                 f"Two features would be called {listing(twice)}. Rename the band, or give each window once."
             )
+
+    @property
+    def learnt(self) -> list[str]:
+        """The names of what the classifier takes."""
+        return statistic_names(self.names) if self.recipe.chip and self.recipe.chip.summarised else self.names
 
     @property
     def series(self) -> tuple[tuple[int, int], ...]:
@@ -78,8 +85,8 @@ class Stack(FeaturePath):
     def __init__(
         self, recipe: Recipe, filler: GapFiller | None, sources: Sequence[Gridded], grid: Grid
     ) -> None:
-        super().__init__(recipe)
-        self.filler, self.sources, self.grid = filler, sources, grid
+        super().__init__(recipe, filler)
+        self.sources, self.grid = sources, grid
         self.layers = len(self.names) + sum(source.depth for source in sources)
 
     @classmethod
@@ -90,11 +97,11 @@ class Stack(FeaturePath):
         features: Sequence[str],
         settings: Mapping[str, Any],
         engine: Engine,
-        series_only: bool = False,
+        view: View = "pixel",
     ) -> "Stack":
         sources = [opened.gridded for opened in inputs]
         sample = survey(sources, Area(grid), engine)
-        recipe = draw_up(inputs, grid.cell_m, sample, features, settings, series_only)
+        recipe = draw_up(inputs, grid.cell_m, sample, features, settings, view)
         return cls(
             recipe,
             GapFiller.fit(sample[: len(recipe.image_bands)]) if recipe.image_bands else None,
@@ -118,6 +125,13 @@ class Stack(FeaturePath):
             strip_halo=self.halo if striped else None,
         )
 
+    def picture(self, window: Window) -> Array:
+        """The features, with NaN at the cells that are not valid. For a chip model, the bands."""
+        layers, _ = self.read(window, self.halo)
+        values = layers.values if self.recipe.chip else self.compute(layers)
+        np.copyto(values, np.nan, where=~layers.with_halo(0).valid)
+        return values
+
     def read(self, window: Window, halo: int = 0) -> tuple[Layers, Array]:
         """The cleaned layers, and which of the window's own cells had bands estimated."""
         padded, bands = window.padded(halo), self.recipe.image_bands
@@ -131,7 +145,7 @@ class Stack(FeaturePath):
             else (np.ones(padded.shape, bool), np.zeros(padded.shape, bool))
         )
         for record, own in self.recipe.layers():
-            if record.steps > 1:
+            if not record.is_image:
                 valid &= ~np.isnan(values[own.start])
             elif self.recipe.masking.shadows and "red" in record.spectrum.roles:
                 valid &= ~shadows(values[own], record.spectrum, self.recipe.masking.shadow_level)

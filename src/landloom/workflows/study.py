@@ -1,26 +1,42 @@
 """What `train` and `compare` share: sources, labels and area on one grid, and the user's settings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from landloom.core import lottery
 from landloom.core.arrays import Array
-from landloom.core.errors import InputError
+from landloom.core.errors import InputError, listing
 from landloom.core.grid import WGS84, Grid, Window
-from landloom.core.interfaces import Method
+from landloom.core.interfaces import Job, Method, View
+from landloom.core.progress import note
 from landloom.features.context import ContextSettings
 from landloom.mapping.tiles import Engine, tiles
-from landloom.methods.names import method_named
+from landloom.methods.names import resolve
+from landloom.methods.nets.extra import device_named
 from landloom.sources.area import Area, open_area
+from landloom.sources.chips import Chips
+from landloom.sources.classmap import ClassRaster
 from landloom.sources.files import is_raster, open_rasters
 from landloom.sources.labels import Labels, PlacedLabels, cells_within
-from landloom.workflows.inputs import Opened, choose_grid, finest_grid, input_paths, open_inputs
+from landloom.workflows.chip_study import ChipStudy
+from landloom.workflows.inputs import (
+    Opened,
+    as_sources,
+    check_resolution,
+    choose_grid,
+    finest_grid,
+    has_imagery,
+    input_paths,
+    open_inputs,
+)
 from landloom.workflows.recipe import check_settings
 from landloom.workflows.samples import Samples, gather, ground_positions
+from landloom.workflows.scene_patches import ScenePatches
 from landloom.workflows.stack import FeaturePath, Stack
 from landloom.workflows.survey import read_all, valid_cells
 from landloom.workflows.validation import Ground
@@ -34,10 +50,17 @@ _GROUND_TILES = 64
 _GROUND_POINTS = 8_000
 
 
-def configure(methods: Sequence[str], features: Sequence[str], settings: Mapping[str, Any]) -> list[Method]:
-    kinds = [method_named(name) for name in methods]
-    check_settings(settings, features, [key for kind in kinds for key in kind.setting_keys(settings)])
-    return [kind.parse(settings) for kind in kinds]
+def configure(
+    methods: Sequence[str], features: Sequence[str], settings: Mapping[str, Any], sources: Any, job: Job
+) -> list[Method]:
+    chips = any(isinstance(one, Chips) for one in as_sources(sources))
+    resolved = [resolve(name, chips, job) for name in methods]
+    check_settings(settings, features, [key for kind, _ in resolved for key in kind.setting_keys(settings)])
+    if any(kind.is_network for kind, _ in resolved):
+        device_named(job.device)
+    elif job.seconds:
+        note("--time-limit is for networks; other methods take the time that they need.")
+    return [kind.parse({**own, **settings}) for kind, own in resolved]
 
 
 @dataclass(frozen=True)
@@ -52,13 +75,25 @@ class Study:
     def where(self) -> str:
         return self.labels.where
 
-    def path(self, features: Sequence[str], settings: Mapping[str, Any], series_only: bool) -> Stack:
-        suited = {"context.windows": self._context_windows(), **settings}
-        return Stack.learn(self.inputs, self.grid, features, suited, self.engine, series_only)
+    def path(self, features: Sequence[str], settings: Mapping[str, Any], view: View) -> Stack:
+        windows = self._context_windows
+        suited = {
+            "context.windows": windows,
+            "fractions.windows": settings.get("context.windows", windows),
+            **settings,
+        }
+        return Stack.learn(self.inputs, self.grid, features, suited, self.engine, view)
 
     def samples(self, path: FeaturePath, most: int, seed: int) -> Samples:
         assert isinstance(path, Stack)
         return gather(path, self.labels, self.area, most, seed, self.engine)
+
+    def with_patches(self, path: Stack, samples: Samples, method: Method) -> Samples:
+        dense = method.view() == "dense patch"
+        patches = ScenePatches.gather(
+            path, samples, self.labels, self.area, method.reach(), dense, self.engine
+        )
+        return replace(samples, batch=replace(samples.batch, patches=patches))
 
     def units(self, samples: Samples) -> Array:
         """What a label is judged by: its polygon or point, or else its class in its block."""
@@ -66,14 +101,16 @@ class Study:
         blocks = samples.rows // _SUSPECT_BLOCK << 24 | samples.cols // _SUSPECT_BLOCK
         return blocks * batch.classes + batch.labels if batch.groups is None else batch.groups
 
-    def whereabouts(self, samples: Samples, number: int) -> tuple[int | None, float | None, float | None]:
+    def whereabouts(self, samples: Samples, number: int) -> dict[str, Any]:
         """A sample's row in the labels' file, its longitude and its latitude."""
         longitude, latitude = self.grid.to_world(
             samples.rows[number] + 0.5, samples.cols[number] + 0.5, WGS84
         )
         groups = samples.batch.groups
-        return None if groups is None else int(groups[number]), float(longitude), float(latitude)
+        row = None if groups is None else int(groups[number])
+        return {"row": row, "longitude": float(longitude), "latitude": float(latitude)}
 
+    @cached_property
     def _context_windows(self) -> list[int]:
         """Wide windows are left out for labels in few patches.
 
@@ -134,6 +171,9 @@ class Study:
         return Ground(points, labelled / valid if len(points) else 1.0)
 
 
+AnyStudy: TypeAlias = "Study | TableStudy | ChipStudy"
+
+
 def open_study(
     sources: Any,
     labels: Any,
@@ -142,23 +182,29 @@ def open_study(
     resolution: float | None,
     settings: Mapping[str, Any],
     engine: Engine,
-) -> "Study | TableStudy":
+    device: str,
+) -> "AnyStudy":
     labels = Labels.of(labels)
-    inputs = open_inputs(sources, settings, labels.field)
-    if inputs[0].is_table:
+    inputs = open_inputs(sources, settings, engine, labels.field, device)
+    if not inputs[0].has_grid:
+        for_grids = {"labels": labels.path, "area": area, "like": like}
+        for_grids |= {"field": labels.field} if inputs[0].kind == "chips" else {"resolution": resolution}
+        if given := [f"--{option}" for option, value in for_grids.items() if value is not None]:
+            raise InputError(
+                f"{inputs[0].gridless} and carries its own labels. It takes no {listing(given)}."
+            )
+        if inputs[0].kind == "chips":
+            return ChipStudy(inputs, labels, check_resolution(resolution), engine)
         from landloom.workflows.table_study import TableStudy
 
-        if not all(given is None for given in (labels.path, area, like, resolution)):
-            raise InputError(
-                f"{inputs[0].source.where} is a table and carries its own labels. It takes no --labels,"
-                " --area, --like or --resolution."
-            )
         return TableStudy(inputs, labels, engine)
     if labels.path is None:
         raise InputError("Imagery needs labels to learn from. Add --labels PATH.")
+    own = None
     if is_raster(labels.path):
         _refuse_labels_as_band(labels, inputs)
-    grid = choose_grid(finest_grid(inputs), like, resolution, labels.crs)
+        own = None if has_imagery(inputs) else ClassRaster(labels.path, labels.crs).grid
+    grid = choose_grid(finest_grid(inputs, own), like, resolution, labels.crs)
     return Study(inputs, grid, labels.place(grid, engine), open_area(area, grid, labels.crs), engine)
 
 
@@ -167,6 +213,6 @@ def _refuse_labels_as_band(labels: Labels, inputs: Sequence[Opened]) -> None:
     for raster in open_rasters(labels.path, labels.crs):
         if raster.array is None and Path(raster.path).resolve() in images:
             raise InputError(
-                f"{raster.path} is both the labels and a band of the imagery, so the model would only copy"
-                " it. Choose the bands with a quoted glob."
+                f"{raster.path} is both the labels and a band or map among the sources, so the model would"
+                " only copy it. Choose the bands with a quoted glob."
             )

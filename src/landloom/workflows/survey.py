@@ -11,6 +11,7 @@ from landloom.core.grid import Grid, Window
 from landloom.features.gaps import enough_bands
 from landloom.mapping.tiles import TILE, Engine, tiles
 from landloom.sources.area import Area
+from landloom.sources.image import ImageSource
 from landloom.workflows.inputs import Gridded
 
 _BLOCK = 64
@@ -71,7 +72,7 @@ def read_all(sources: Sequence[Gridded], grid: Grid, window: Window) -> Array:
 
 
 def valid_cells(sources: Sequence[Gridded], values: Array) -> Array:
-    """Those with enough of the images' bands, which come first, and with every series."""
-    bands = sum(len(source.bands) for source in sources if source.steps == 1)
+    """Those with enough of the images' bands, which come first, and with every other source."""
+    bands = sum(len(source.bands) for source in sources if isinstance(source, ImageSource))
     gaps = np.isnan(values[:bands]).sum(axis=0, dtype=np.uint16)
     return enough_bands(gaps, bands) & ~np.isnan(values[bands:]).any(axis=0)

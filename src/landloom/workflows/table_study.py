@@ -10,8 +10,8 @@ import shapely
 
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
-from landloom.core.grid import WGS84, Window, parse_crs, reproject
-from landloom.core.interfaces import Batch, Layers
+from landloom.core.grid import WGS84, Window, local_metres, parse_crs, reproject
+from landloom.core.interfaces import Batch, Layers, View
 from landloom.core.progress import note
 from landloom.mapping.tiles import Engine
 from landloom.methods.samples import thinned
@@ -97,8 +97,10 @@ class TableStudy:
     def where(self) -> str:
         return self.inputs[0].source.where
 
-    def path(self, features: Sequence[str], settings: Mapping[str, Any], series_only: bool) -> FeaturePath:
-        recipe = draw_up(self.inputs, None, self.rows.survey(), features, settings, series_only)
+    def path(self, features: Sequence[str], settings: Mapping[str, Any], view: View) -> FeaturePath:
+        if "patch" in view:
+            raise InputError(f"{self.where} is a table, so it has no patches for this network. Use tempcnn.")
+        recipe = draw_up(self.inputs, None, self.rows.survey(), features, settings, view)
         is_local = "position" in features and self.rows.places is not None and not self.rows.places[1]
         return FeaturePath(recipe.model_copy(update={"local_positions": is_local}))
 
@@ -148,10 +150,7 @@ class TableStudy:
         if not in_degrees:
             note(f"{self.where} states no CRS, so its x and y are taken as metres; --crs says otherwise.")
             return np.stack([x, y], axis=1)
-        return np.stack(
-            reproject(x, y, WGS84, f"+proj=aeqd +lon_0={np.median(x)} +lat_0={np.median(y)} +datum=WGS84"),
-            axis=1,
-        )
+        return local_metres(x, y)
 
     def ground(self, seed: int) -> None:
         """A table says nothing of the area that will be mapped."""
@@ -159,8 +158,8 @@ class TableStudy:
     def units(self, samples: Samples) -> Array:
         return samples.rows
 
-    def whereabouts(self, samples: Samples, number: int) -> tuple[int | None, float | None, float | None]:
+    def whereabouts(self, samples: Samples, number: int) -> dict[str, Any]:
         places = self.rows.places
         degrees = places[0][:, samples.cols[number]] if places and places[1] else np.full(2, np.nan)
         longitude, latitude = (None, None) if np.isnan(degrees).any() else degrees.tolist()
-        return int(samples.rows[number]), longitude, latitude
+        return {"row": int(samples.rows[number]), "longitude": longitude, "latitude": latitude}

@@ -1,16 +1,19 @@
 """`train`: a validated model from imagery and labels."""
 
+import os
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
 from landloom.assessment.folds import Folds, confined_classes
 from landloom.assessment.suspects import doubts
-from landloom.core.errors import InputError
+from landloom.core.grid import parse_crs
 from landloom.core.progress import track
+from landloom.core.settings import as_list
 from landloom.core.version import __version__
 from landloom.mapping.outputs import Outputs, PathLike
 from landloom.mapping.tiles import Engine, tiles
@@ -19,26 +22,31 @@ from landloom.report import pictures
 from landloom.sources.files import describe
 from landloom.sources.labels import Labels
 from landloom.workflows import pages, tuning
+from landloom.workflows.chip_study import ChipStudy
 from landloom.workflows.inputs import input_paths
-from landloom.workflows.model import FORMAT_VERSION, Manifest, MethodRecord, Model, Target, ValidationRecord
+from landloom.workflows.model import (
+    FORMAT_VERSION,
+    LabelRecord,
+    Manifest,
+    MethodRecord,
+    Model,
+    Target,
+    ValidationRecord,
+)
 from landloom.workflows.previews import Previews
 from landloom.workflows.profiles import SeasonalSummary, describe_seasons
 from landloom.workflows.recipe import feature_names
 from landloom.workflows.samples import Samples
-from landloom.workflows.study import Study, configure, open_study
+from landloom.workflows.study import AnyStudy, Study, configure, open_study
+from landloom.workflows.trial import Plan, job_for, prepare, time_left
 from landloom.workflows.validation import (
     HeldOut,
     NoValidation,
     Validation,
-    check_choice,
     hold_out,
-    make_folds,
     summarise,
 )
 from landloom.workflows.verbs import Result, plain, verb
-
-if TYPE_CHECKING:
-    from landloom.workflows.table_study import TableStudy
 
 _MOST_SUSPECTS = 12
 
@@ -61,11 +69,13 @@ class Suspect:
     suggested: str
     confidence: float
     samples: int
-    row: int | None
-    """In the labels' file, counted from 1."""
-    longitude: float | None
-    latitude: float | None
     cell: tuple[int, int] = field(repr=False)
+    row: int | None = None
+    """In the labels' file, counted from 1."""
+    path: str | None = None
+    """Of a chip."""
+    longitude: float | None = None
+    latitude: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +94,8 @@ class Training(Result):
     tuning: tuning.Tuning | None
     suspects: list[Suspect]
     seasons: SeasonalSummary | None
+    curve: list[dict[str, float | None]] | None
+    """A network's loss and accuracy as it learnt."""
 
 
 @verb
@@ -97,6 +109,8 @@ def train(
     settings: Mapping[str, Any] | None = None,
     validation: str = "matched",
     tune: int = 0,
+    time_limit: str | float | None = None,
+    device: str = "auto",
     area: Any = None,
     like: Any = None,
     resolution: float | None = None,
@@ -108,60 +122,65 @@ def train(
     """Fit a model and estimate how accurate its map will be.
 
     Args:
-        sources: An `Image` or `Series`, or a list of them. A bare raster is an `Image`.
-        labels: `Labels`, or what that takes as its path. A table of series has its own.
+        sources: `Chips`; or an `Image`, `Series`, `Map` or `FromModel`, or a list of them.
+        labels: `Labels`, or what that takes as its path. Chips and tables of series have their own.
         output: The `.loom` file to write. The result's `model` can be used without one.
-        method: `auto`, `xgboost`, `forest`, `extratrees`, `kernel`, `muse` or `stack`.
+        method: `auto`, `xgboost`, `forest`, `extratrees`, `kernel`, `muse`, `stack`, or a network; see
+            `docs/networks.md`.
         features: `bands`, `indices`, `neo`, single indices, `context`, `shape`, `glcm`, `position`; and of a
             series, `differences`, `dynamics` and `seasons`.
         settings: Of the method or a feature, such as `{"trees": 100, "glcm.window": 65}`.
         validation: `matched` folds estimate the accuracy over the area; see `docs/accuracy.md`.
         tune: The number of Optuna trials.
+        time_limit, device: For networks: such as "10m", or seconds; and `auto`, `cpu`, `cuda` or `mps`.
         area: Polygons, or a raster's valid cells. It limits the labels, and is what `matched` estimates for.
         like, resolution: The grid to work on: that of a raster, or cells of so many metres.
         report: One HTML page.
     """
-    engine, chosen, settings = Engine.of(workers), feature_names(features), settings or {}
-    (asked,) = configure([method], chosen, settings)
-    check_choice(validation)
-    if tune < 0:
-        raise InputError(f"--tune is {tune}; it is a number of trials.")
+    started, engine, chosen, settings = (
+        time.monotonic(),
+        Engine.of(workers),
+        feature_names(features),
+        settings or {},
+    )
+    job = job_for(seed, engine, device, time_limit)
+    (asked,) = configure([method], chosen, settings, sources, job)
+    plan, most = Plan(validation, tune, asked.is_network), asked.most_samples()
+    checkpoint = Path(f"{Path(output).expanduser()}.checkpoint") if output and asked.is_network else None
     with Outputs(overwrite) as outputs:
         staged, page = outputs.claim_if(output), outputs.claim_if(report, pages.SUFFIXES)
-        study = open_study(sources, labels, area, like, resolution, settings, engine)
+        study = open_study(sources, labels, area, like, resolution, settings, engine, device)
         outputs.protect(
             [*input_paths(study.inputs), Labels.of(labels).path, Labels.of(labels).legend, area, like]
         )
-        stack = study.path(chosen, settings, asked.view() == "series")
-        samples = study.samples(stack, asked.most_samples(), seed)
-        batch, legend = samples.batch, samples.legend
-        fitting, tuned, suspects = asked.suited_to(batch), None, []
+        stack = study.path(chosen, settings, asked.view())
+        samples = study.samples(stack, most, seed)
+        folds = plan.folds(study, samples, seed) if tune or validation != "none" else None
+        trial = prepare(study, stack, samples, most, asked, plan, folds, settings, time_left(job, started))
+        samples, fitting, job = (
+            trial.samples,
+            trial.method,
+            replace(time_left(job, started), checkpoint=checkpoint),
+        )
+        batch, legend, held, suspects = samples.batch, samples.legend, None, []
         outcome: Validation | NoValidation = NoValidation("The model was not validated.")
-        if tune or validation != "none":
-            ground = study.ground(seed) if validation == "matched" else None
-            folds = make_folds(validation, batch, ground, seed, tuning.FOLDS if tune else None)
-            if tune:
-                fitting, tuned = tuning.tune(
-                    fitting, batch, legend, folds, tune, settings, seed, engine.workers
-                )
-            if len(confined_classes(folds.fold, batch.labels)) == batch.classes:
-                outcome = NoValidation(
-                    "The model could not be validated: no class has labels in two separate places."
-                )
-            elif validation != "none":
-                held = hold_out(
-                    fitting, batch, tuning.unseen_splits(folds) if tune else list(folds), seed, engine.workers
-                )
-                outcome, suspects = (
-                    summarise(held, batch, legend, folds),
-                    _suspects(held, samples, folds, study),
-                )
-        (classifier,) = (fitting.fit(batch, seed, engine.workers) for _ in track([0], 1, "Fitting"))
+        if folds and validation != "none":
+            outcome = NoValidation(
+                "The model could not be validated: no class has labels in two separate places."
+            )
+            if splits := plan.splits(folds, samples):
+                held = hold_out(fitting, batch, splits, job)
+                outcome = summarise(held, batch, legend, folds, trial.caveat)
+                suspects = _suspects(held, samples, folds, study)
+        if plan.once and held and held.classifier:
+            classifier = held.classifier
+        else:
+            (classifier,) = (fitting.fit(batch, job) for _ in track([0], 1, "" if plan.once else "Fitting"))
         manifest = Manifest(
             format_version=FORMAT_VERSION,
             software=f"landloom {__version__}",
             recipe=stack.recipe,
-            features=tuple(stack.names),
+            features=tuple(stack.learnt),
             method=MethodRecord(asked=method, name=name_of(fitting), settings=fitting.model_dump()),
             targets=(Target.of(legend, study.grid),),
             samples=len(batch),
@@ -171,10 +190,10 @@ def train(
                 "area": None if area is None else describe(area),
                 "seed": seed,
             },
+            labelling=_labelling(Labels.of(labels), area, most, seed),
         )
-        model = Model(
-            manifest, getattr(stack, "filler", None), classifier, None if output is None else Path(output)
-        )
+        earlier = tuple(cast(Any, opened.source).model for opened in study.inputs if opened.kind == "model")
+        model = Model(manifest, stack.filler, classifier, None if output is None else Path(output), earlier)
         counts = zip(legend, samples.labelled.tolist(), np.bincount(batch.labels).tolist(), strict=True)
         result = Training(
             model=model,
@@ -187,21 +206,41 @@ def train(
                 TrainedClass(entry.code, entry.label, entry.color, labelled, drawn)
                 for entry, labelled, drawn in counts
             ],
-            features=stack.names,
-            importance=dict(zip(stack.names, classifier.importance.tolist(), strict=True)),
+            features=stack.learnt,
+            importance=(
+                {} if plan.once else dict(zip(stack.learnt, classifier.importance.tolist(), strict=True))
+            ),
             validation=outcome,
-            tuning=tuned,
+            tuning=trial.tuned,
             suspects=suspects,
             seasons=describe_seasons(stack, samples, classifier),
+            curve=getattr(classifier, "curve", None),
         )
         if staged:
             model.write(staged)
         if page:
-            _write_page(page, result, study)
-        return result
+            _write_page(page, result, study, samples, held)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return result
 
 
-def _suspects(held: HeldOut, samples: Samples, folds: Folds, study: "Study | TableStudy") -> list[Suspect]:
+def _labelling(labels: Labels, area: Any, most: int, seed: int) -> LabelRecord | None:
+    """None unless all of it came from files."""
+    given = {"path": labels.path, "legend": labels.legend, "area": area}
+    if labels.path is None or not all(isinstance(path, str | os.PathLike | None) for path in given.values()):
+        return None
+    return LabelRecord(
+        **{name: path and str(Path(path).expanduser().resolve()) for name, path in given.items()},
+        field=labels.field,
+        ignore=tuple(map(str, as_list(labels.ignore))),
+        crs=None if labels.crs is None else parse_crs(labels.crs),
+        most=most,
+        seed=seed,
+    )
+
+
+def _suspects(held: HeldOut, samples: Samples, folds: Folds, study: AnyStudy) -> list[Suspect]:
     batch, legend = samples.batch, samples.legend
     # A class that no model could learn is contradicted whether it is right or not.
     probabilities = np.where(
@@ -212,15 +251,23 @@ def _suspects(held: HeldOut, samples: Samples, folds: Folds, study: "Study | Tab
         probabilities, batch.labels, study.units(samples), _MOST_SUSPECTS
     ):
         label, other = legend[batch.labels[sample]].label, legend[suggested].label
-        row, longitude, latitude = study.whereabouts(samples, sample)
         cell = int(samples.rows[sample]), int(samples.cols[sample])
-        found.append(Suspect(label, other, confidence, count, row, longitude, latitude, cell))
+        found.append(Suspect(label, other, confidence, count, cell, **study.whereabouts(samples, sample)))
     return found
 
 
-def _write_page(page: Path, result: Training, study: "Study | TableStudy") -> None:
+def _write_page(
+    page: Path, result: Training, study: AnyStudy, samples: Samples, held: HeldOut | None
+) -> None:
+    if isinstance(study, ChipStudy):
+        suspects = pages.chip_pictures(study.chips, [suspect.cell[0] for suspect in result.suspects])
+        gallery = held and pages.chip_gallery(
+            study.chips, samples.rows, held.probabilities, samples.legend, samples.batch.labels
+        )
+        pages.write(page, "train", result, figures=[], chips=suspects, gallery=gallery)
+        return
     if not isinstance(study, Study):
-        pages.write(page, "train", result, figures=[], chips=[])
+        pages.write(page, "train", result, figures=[], chips=[], gallery=None)
         return
     source, engine = study.inputs[0].gridded, study.engine
     previews = Previews(study.grid, tiles(study.grid, study.area.footprints, source.footprints(study.grid)))
@@ -236,4 +283,4 @@ def _write_page(page: Path, result: Training, study: "Study | TableStudy") -> No
         pages.chip(source, study.grid, suspect.cell, pictures.stretch_limits(imagery[0]))
         for suspect in result.suspects
     ]
-    pages.write(page, "train", result, figures=figures, chips=chips)
+    pages.write(page, "train", result, figures=figures, chips=chips, gallery=None)

@@ -1,18 +1,17 @@
 """A search for a method's settings, on folds that are kept apart from those that give the reported figure."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from landloom.assessment.folds import Folds
-from landloom.core.arrays import Array
 from landloom.core.errors import InputError
-from landloom.core.interfaces import Batch, Method
+from landloom.core.interfaces import Batch, Job, Method
 from landloom.core.legend import Legend
 from landloom.core.progress import track
-from landloom.workflows.validation import accuracy_of, hold_out
+from landloom.workflows.validation import Splits, accuracy_of, hold_out, single_split
 
 FOLDS = 6
 """Half are for the search, and half for the figure."""
@@ -27,7 +26,7 @@ class Tuning:
     """The mean of overall accuracy and macro F1 on the search's own folds. It is optimistic."""
 
 
-def unseen_splits(folds: Folds) -> list[tuple[Array, Array]]:
+def unseen_splits(folds: Folds) -> Splits:
     """The splits that test only on samples which the search never saw."""
     return list(folds)[1::2]
 
@@ -39,10 +38,12 @@ def tune(
     folds: Folds,
     trials: int,
     fixed: Collection[str],
-    seed: int,
-    workers: int,
+    job: Job,
 ) -> tuple[Method, Tuning]:
-    """The first trial is the method as it stands. Settings in `fixed` are the user's and stay."""
+    """The first trial is the method as it stands. Settings in `fixed` are the user's and stay.
+
+    The trials share the job's time.
+    """
     import optuna
 
     space = {name: values for name, values in method.search_space().items() if name not in fixed}
@@ -54,17 +55,17 @@ def tune(
         )
     searched = folds.fold % 2 == 0
     splits = [(train[searched[train]], test) for train, test in list(folds)[::2]]
+    splits = single_split(splits, batch) if method.is_network else splits
+    job = replace(job, seconds=job.seconds and job.seconds / trials, checkpoint=None)
 
     def merit(candidate: Method) -> float:
-        accuracy = accuracy_of(
-            hold_out(candidate, batch, splits, seed, workers, label="").classes, batch, legend
-        )
+        accuracy = accuracy_of(hold_out(candidate, batch, splits, job, label="").classes, batch, legend)
         return (accuracy.overall_accuracy + accuracy.macro_f1) / 2
 
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=int(np.clip(trials // 3, 3, 10)))
+        sampler = optuna.samplers.TPESampler(seed=job.seed, n_startup_trials=int(np.clip(trials // 3, 3, 10)))
         study = optuna.create_study(direction="maximize", sampler=sampler)
         results: list[tuple[float, dict[str, Any]]] = [(merit(method), {})]
         for _ in track(range(trials - 1), trials - 1, "Tuning"):

@@ -1,7 +1,6 @@
 """Cross-validation, and the sentence that says what its figure estimates."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -12,11 +11,12 @@ from landloom.assessment.confusion import Accuracy, crosstab, score
 from landloom.assessment.folds import Folds
 from landloom.core.arrays import Array
 from landloom.core.errors import listing, unknown
-from landloom.core.interfaces import Batch, Method
+from landloom.core.interfaces import Batch, Classifier, Job, Method, PatchClassifier
 from landloom.core.legend import Legend
 from landloom.core.progress import track
 from landloom.report.wording import distance, percent
 
+Splits = list[tuple[Array, Array]]
 _CHOICES = ("matched", "blocks", "random", "none")
 _WHOLE_AREA = 0.9
 """Labels that cover this share of the area leave no distances to match."""
@@ -56,6 +56,8 @@ class HeldOut:
     fit_s: list[float] = field(default_factory=list)
     predict_s: list[float] = field(default_factory=list)
     trained_on: list[int] = field(default_factory=list)
+    classifier: Classifier | None = None
+    """The last that was fitted."""
 
     @property
     def classes(self) -> Array:
@@ -89,20 +91,34 @@ def make_folds(
     return folding.matched_folds(batch.labels, batch.groups, batch.coordinates, ground.points, count, seed)
 
 
-def hold_out(
-    method: Method,
-    batch: Batch,
-    splits: Sequence[tuple[Array, Array]],
-    seed: int,
-    workers: int,
-    label: str = "Validating",
-) -> HeldOut:
+def single_split(splits: Splits, batch: Batch) -> Splits:
+    """For networks: the fold that tests most classes. A class that lies wholly in it is learnt instead."""
+
+    def learnable(train: Array, test: Array) -> tuple[Array, Array]:
+        stays = np.isin(batch.labels[test], batch.labels[train])
+        return np.union1d(train, test[~stays]), test[stays]
+
+    usual = np.median([len(test) for _, test in splits])
+    candidates = [learnable(*split) for split in splits]
+    return [
+        max(
+            candidates,
+            key=lambda split: (len(np.unique(batch.labels[split[1]])), -abs(len(split[1]) - usual)),
+        )
+    ]
+
+
+def hold_out(method: Method, batch: Batch, splits: Splits, job: Job, label: str = "Validating") -> HeldOut:
     held = HeldOut(np.full((batch.classes, len(batch)), np.nan, np.float32))
-    for train, test in track(splits, len(splits), label):
-        start = time.perf_counter()
-        classifier = method.fit(batch.take(train), seed, workers)
+    for train, test in track(splits, len(splits), "" if method.is_network else label):
+        start, unseen = time.perf_counter(), batch.take(test)
+        held.classifier = classifier = method.fit(batch.take(train), replace(job, watched=unseen))
         fitted = time.perf_counter()
-        held.probabilities[:, test] = classifier.probabilities(batch.values[test])
+        held.probabilities[:, test] = (
+            unseen.patches.classify(classifier, job.workers)
+            if unseen.patches and isinstance(classifier, PatchClassifier)
+            else classifier.probabilities(unseen.values)
+        )
         held.fit_s.append(fitted - start)
         held.predict_s.append((time.perf_counter() - fitted) / len(test))
         held.trained_on.append(len(train))
@@ -124,7 +140,7 @@ def by_fold(predicted: Array, batch: Batch, legend: Legend, folds: Folds) -> lis
     return [accuracy_of(np.where(folds.fold == k, predicted, -1), batch, legend) for k in tested]
 
 
-def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds) -> Validation:
+def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds, caveat: str = "") -> Validation:
     predicted = held.classes
     accuracy = accuracy_of(predicted, batch, legend)
     confined = folding.confined_classes(folds.fold, batch.labels)
@@ -145,6 +161,9 @@ def summarise(held: HeldOut, batch: Batch, legend: Legend, folds: Folds) -> Vali
         )
         statement += f" Not assessed, for want of labels in separate places: {listing(names)}"
         statement += f" (counted as errors, {percent(lost)} of the labels)." if lost else "."
+    if len(held.fit_s) == 1:
+        statement += f" It rests on one hold-out, of {accuracy.samples:,} samples."
+    statement = f"{statement} {caveat}".strip()
     return Validation(
         **vars(replace(accuracy, classes=classes, macro_f1=float(np.mean(scores or [0])))),
         scheme=folds.scheme,

@@ -11,7 +11,7 @@ from landloom.assessment.confusion import crosstab
 from landloom.assessment.folds import random_folds
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError
-from landloom.core.interfaces import Batch, Method, SearchRange
+from landloom.core.interfaces import Batch, Job, Method, SearchRange
 from landloom.core.settings import Several
 from landloom.mapping.tiles import Engine
 from landloom.methods.muse import logistic, words
@@ -78,24 +78,26 @@ class Muse(Method):
             "chi2": SearchRange(0.5, 30.0, log=True),
         }
 
-    def fit(self, batch: Batch, seed: int, workers: int) -> WordScorer:
+    def fit(self, batch: Batch, job: Job) -> WordScorer:
         choices = [
             self.changed(word_length=length, remove_mean=removed, binning=binning)
             for length, removed, binning in product(self.word_length, self.remove_mean, self.binning)
         ]
         if len(choices) == 1:
-            return self._fit_one(batch, seed)
-        splits = list(random_folds(batch.labels, batch.groups, self.folds, seed))
+            return self._fit_one(batch, job.seed)
+        splits = list(random_folds(batch.labels, batch.groups, self.folds, job.seed))
 
         def right(choice: Muse) -> int:
             found = (
-                choice._fit_one(batch.take(train), seed).decide(batch.values[test]) == batch.labels[test]
+                choice._fit_one(batch.take(train), job.seed).decide(batch.values[test]) == batch.labels[test]
                 for train, test in splits
                 if len(train)
             )
             return sum(int(hits.sum()) for hits in found)
 
-        return choices[int(np.argmax(list(Engine(workers).run(right, choices))))]._fit_one(batch, seed)
+        return choices[int(np.argmax(list(Engine(job.workers).run(right, choices))))]._fit_one(
+            batch, job.seed
+        )
 
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> WordScorer:
         return WordScorer.from_arrays(arrays, features, classes)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from landloom.core.arrays import Array
-from landloom.core.interfaces import Batch, Method
+from landloom.core.interfaces import Batch, Job, Method
 from landloom.methods.binning import Binning
 from landloom.methods.samples import balanced_weights, thinned
 from landloom.methods.scores import checked
@@ -45,11 +45,11 @@ class TreeMethod(Method):
         """Fit on (sample, feature) bins. Returns the trees and each feature's importance."""
         raise NotImplementedError
 
-    def fit(self, batch: Batch, seed: int, workers: int) -> Trees:
-        batch = thinned(batch, self.samples, seed)
+    def fit(self, batch: Batch, job: Job) -> Trees:
+        batch = thinned(batch, self.samples, job.seed)
         binning = Binning.fit(batch.values)
         weights = balanced_weights(batch, self.balance)
-        ensemble, importance = self.grow(binning.apply(batch.values).T, batch, weights, seed, workers)
+        ensemble, importance = self.grow(binning.apply(batch.values).T, batch, weights, job.seed, job.workers)
         return Trees(binning, ensemble, importance / (importance.sum() or 1))
 
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Trees:

@@ -1,0 +1,1 @@
+"""Neural networks. Their settings load without PyTorch; the rest needs the `nets` extra."""

@@ -1,0 +1,37 @@
+"""Whether networks can run here, and on what."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from landloom.core.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import torch
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+INSTALL = 'In your clone of landloom, run: pip install ".[nets]"'
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("torch", "timm", "segmentation_models_pytorch")))
+
+
+def require() -> None:
+    if not is_installed():
+        raise InputError(f"Networks need PyTorch, which comes with the extra 'nets'. {INSTALL}")
+
+
+def check_device(name: str) -> None:
+    if name not in DEVICES:
+        raise unknown("--device", name, DEVICES)
+
+
+def device_named(name: str) -> "torch.device":
+    import torch
+
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(kind for kind, is_present in present.items() if is_present)
+    if not present[name]:
+        raise InputError(f"--device is {name}, but PyTorch finds no such device here. Use --device cpu.")
+    return torch.device(name)
