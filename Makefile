@@ -29,5 +29,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev,nets]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev,nets,cluster,stac]'
 	touch $@ .venv/installed

@@ -78,3 +78,26 @@ def values_at(path, points):
         return np.array(
             [value[0] for value in file.sample(zip(points.geometry.x, points.geometry.y, strict=True))]
         )
+
+
+def textured_chip(name, number, size=16):
+    """(row, column, RGB). Only their layout tells stripes from speckle."""
+    random = np.random.default_rng([number, len(name)])
+    pattern = np.indices((size, size))[number % 2] // 2 % 2
+    if name != "stripes":
+        pattern = (
+            random.permutation(pattern.ravel()).reshape(size, size) if name == "speckle" else 0 * pattern
+        )
+    return (60 + 110 * pattern[..., None] + [0, 15, 30] + random.normal(0, 6, (size, size, 3))).astype(
+        np.uint8
+    )
+
+
+def write_chips(folder, numbers=range(24), suffix=".png", size=16, names=("plain", "speckle", "stripes")):
+    from PIL import Image
+
+    for name in names:
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number in numbers:
+            Image.fromarray(textured_chip(name, number, size)).save(folder / name / f"{number}{suffix}")
+    return folder

@@ -8,6 +8,7 @@ from landloom.core.version import __version__
 
 if TYPE_CHECKING:
     from landloom.core.errors import InputError as InputError
+    from landloom.methods.encoder import ObjectEncoder as ObjectEncoder
     from landloom.methods.estimator import MuseClassifier as MuseClassifier
     from landloom.methods.estimator import SpatialFolds as SpatialFolds
     from landloom.methods.estimator import TreeClassifier as TreeClassifier
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from landloom.sources.image import Image as Image
     from landloom.sources.labels import Labels as Labels
     from landloom.sources.maps import Map as Map
+    from landloom.sources.osm.source import Osm as Osm
     from landloom.sources.series import Series as Series
     from landloom.sources.zones import Zones as Zones
     from landloom.workflows.assess import assess as assess
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from landloom.workflows.predict import predict as predict
     from landloom.workflows.sample import sample as sample
     from landloom.workflows.train import train as train
+    from landloom.workflows.translation.translate import translate as translate
+    from landloom.workflows.translation.translator import Translator as Translator
 
 # Each name is imported on first use, so that a command loads only the libraries that it needs.
 _HOMES = {
@@ -37,6 +41,10 @@ _HOMES = {
     "Chips": "sources.chips",
     "Map": "sources.maps",
     "FromModel": "workflows.inputs",
+    "Osm": "sources.osm.source",
+    "ObjectEncoder": "methods.encoder",
+    "translate": "workflows.translation.translate",
+    "Translator": "workflows.translation.translator",
     "Labels": "sources.labels",
     "Zones": "sources.zones",
     "Model": "workflows.model",

@@ -68,7 +68,7 @@ def test_few_distinct_values_never_share_a_bin():
     assert len(np.unique(Binning.fit(values).apply(values))) == 200
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name, kind in METHODS.items() if not kind.is_network])
 @pytest.mark.parametrize("present", [[0, 3], [2]])
 def test_classes_missing_from_a_fold_do_not_stop_the_fit(name, present):
     kept = np.flatnonzero(np.isin(LABELS, present))[:200]

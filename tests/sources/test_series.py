@@ -63,9 +63,11 @@ def test_every_form_of_a_cube_reads_alike(tmp_path):
     for source in (*tmp_path.iterdir(), array):
         assert (whole(source) == VALUES.reshape(2, 12, -1)).all(), source
         found = landloom.info(source)
-        assert (found.kind, found.dates[1]["date"], found.steps[-1]) == ("series", "2020-09-29", "8 Mar"), (
-            source
-        )
+        assert (found.kind, found.dates[1]["date"], found.steps[-1]) == (
+            "series",
+            "2020-09-29",
+            "8 Mar",
+        ), source
 
 
 def test_every_form_of_a_table_reads_alike(tmp_path):

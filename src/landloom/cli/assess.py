@@ -18,6 +18,9 @@ def command(
     legend: options.Legend = None,
     ignore: options.Ignore = None,
     crs: options.Crs = None,
+    from_: options.From = None,
+    to: options.To = None,
+    crosswalk: options.Crosswalk = None,
     design: Annotated[
         str | None, Option(metavar="KIND", help="The points are a probability sample: stratified or random.")
     ] = None,
@@ -40,6 +43,9 @@ def command(
     result = landloom.assess(
         map_,
         options.labels(reference, field, legend, ignore, crs),
+        from_=from_,
+        to=to,
+        crosswalk=crosswalk,
         design=design,
         strata=strata,
         area=area,

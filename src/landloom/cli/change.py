@@ -20,6 +20,14 @@ def command(
         Option("--output", "-o", metavar="MAP", help="The from-to map: a .tif, or a .gpkg for polygons."),
     ],
     legend: options.Legend = None,
+    from_: Annotated[
+        list[str] | None,
+        Option(
+            "--from", metavar="LEGEND", help="For maps in different legends: the first's, or once for each."
+        ),
+    ] = None,
+    to: options.To = None,
+    crosswalk: options.Crosswalk = None,
     ignore: options.Ignore = None,
     crs: options.Crs = None,
     confidence: Annotated[
@@ -38,6 +46,7 @@ def command(
     report: options.Report = None,
     workers: options.Workers = None,
     tile_size: options.TileSize = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
     overwrite: options.Overwrite = False,
@@ -47,6 +56,9 @@ def command(
         *maps,
         output=output,
         legend=legend,
+        from_=from_ or None,
+        to=to,
+        crosswalk=crosswalk,
         ignore=ignore,
         crs=options.other_crs(crs),
         confidence=confidence or (),
@@ -55,11 +67,12 @@ def command(
         area=area,
         like=like,
         resolution=resolution,
-        zones=options.zones(zones, zone_field, crs),
+        zones=options.zones(zones, zone_field, options.other_crs(crs)),
         table=table,
         report=report,
         workers=workers,
         tile_size=tile_size,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     printing.emit(result, as_json, _show, output, table, report)

@@ -4,29 +4,16 @@ from typer import Option
 
 import landloom
 from landloom.cli import options, printing
+from landloom.cli.sources import taken
 from landloom.report.wording import percent
 
 EXAMPLE = "landloom compare --image scene.tif --labels polygons.gpkg --method forest --method xgboost"
 
 
+@taken()
 def command(
-    image: options.Images = None,
-    series: options.Series = None,
-    chips: options.Chips = None,
-    maps: options.Maps = None,
-    models: options.Models = None,
-    bands: options.Bands = None,
-    use: options.Use = None,
-    scale: options.Scale = None,
-    offset: options.Offset = None,
-    nodata: options.Nodata = None,
-    crs: options.Crs = None,
-    dates: options.Dates = None,
-    season_start: options.SeasonStart = None,
-    labels: options.Labels = None,
-    field: options.Field = None,
-    legend: options.Legends = None,
-    ignore: options.Ignore = None,
+    sources: Any,
+    labels: Any,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
@@ -39,37 +26,30 @@ def command(
     settings: options.Settings = None,
     validation: options.Validation = "matched",
     learning_curve: Annotated[bool, Option("--learning-curve", help="Also score with fewer labels.")] = False,
+    ablate: Annotated[
+        bool, Option("--ablate", help="Also leave out each source, to see what it adds.")
+    ] = False,
     tune: options.Tune = 0,
     time_limit: options.TimeLimit = None,
     device: options.Device = "auto",
     report: options.Report = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Validate several methods or feature sets on the same folds."""
-    label_legend, map_legends = options.legends(legend)
     result = landloom.compare(
-        options.sources(
-            {"Image": image, "Series": series, "Chips": chips, "Map": maps, "FromModel": models},
-            legend=map_legends,
-            dates=dates,
-            season_start=season_start,
-            bands=bands,
-            use=use,
-            scale=scale,
-            offset=offset,
-            nodata=nodata,
-            crs=crs,
-        ),
-        options.labels(labels, field, label_legend, ignore, crs),
+        sources,
+        labels,
         methods=",".join(method or ["auto"]),
         feature_sets=features,
         settings=options.settings(settings),
         validation=validation,
         learning_curve=learning_curve,
+        ablate=ablate,
         tune=tune,
         time_limit=time_limit,
         device=device,
@@ -79,6 +59,7 @@ def command(
         report=report,
         seed=seed,
         workers=workers,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     printing.emit(result, as_json, _show, report)
@@ -105,6 +86,12 @@ def _show(result: Any) -> None:
             for c in result.candidates
         )
         printing.table(["share of the labels", *(percent(point.share, 0) for point in curve)], scores)
+    if result.additions:
+        added = (
+            (a.candidate, a.source, f"{100 * a.overall_accuracy:+.1f}", f"{100 * a.macro_f1:+.1f}")
+            for a in result.additions
+        )
+        printing.table(("candidate", "source", "adds to overall accuracy", "to macro F1"), added, 2)
     printing.say(result.verdict)
 
 

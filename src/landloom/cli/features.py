@@ -4,25 +4,18 @@ from typing import Annotated, Any
 from typer import Option
 
 from landloom.cli import options, printing
+from landloom.cli.sources import taken
+from landloom.core.errors import listing
 
 EXAMPLE = "landloom features --image scene.tif --features ndvi,glcm --set glcm.window=65 -o stack.tif"
 
 
+@taken(without=("Chips",))
 def command(
-    output: Annotated[Path, Option("--output", "-o", metavar="TIF", help="The stack to write.")],
-    image: options.Images = None,
-    series: options.Series = None,
-    maps: options.Maps = None,
-    models: options.Models = None,
-    bands: options.Bands = None,
-    use: options.Use = None,
-    scale: options.Scale = None,
-    offset: options.Offset = None,
-    nodata: options.Nodata = None,
-    crs: options.Crs = None,
-    dates: options.Dates = None,
-    season_start: options.SeasonStart = None,
-    legend: options.Legends = None,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="PATH", help="A .tif, or an .npz for a sparse encoding.")
+    ],
+    sources: Any,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
@@ -30,6 +23,7 @@ def command(
     settings: options.Settings = None,
     workers: options.Workers = None,
     tile_size: options.TileSize = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
     overwrite: options.Overwrite = False,
@@ -38,18 +32,7 @@ def command(
     from landloom.workflows.features import features as write_features
 
     result = write_features(
-        options.sources(
-            {"Image": image, "Series": series, "Map": maps, "FromModel": models},
-            legend=legend,
-            dates=dates,
-            season_start=season_start,
-            bands=bands,
-            use=use,
-            scale=scale,
-            offset=offset,
-            nodata=nodata,
-            crs=crs,
-        ),
+        sources,
         output=output,
         features=features,
         settings=options.settings(settings),
@@ -58,6 +41,7 @@ def command(
         resolution=resolution,
         workers=workers,
         tile_size=tile_size,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     printing.emit(result, as_json, _show, output)
@@ -66,5 +50,5 @@ def command(
 def _show(result: Any) -> None:
     printing.say(
         f"{len(result.features)} features of {result.width:,} x {result.height:,} cells:"
-        f" {', '.join(result.features)}"
+        f" {listing(result.features, 200)}"
     )

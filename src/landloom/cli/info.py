@@ -4,6 +4,7 @@ from typer import Argument
 
 import landloom
 from landloom.cli import options, printing
+from landloom.cli.sources import described_sources
 from landloom.core.errors import listing
 from landloom.report.wording import distance, percent
 
@@ -39,7 +40,7 @@ def command(
         kind = (
             "Series" if dates or season_start or is_series(path) else "Chips" if is_chips(path) else "Image"
         )
-        (subject,) = options.sources(
+        (subject,) = described_sources(
             {kind: [path]},
             bands=bands,
             scale=scale,
@@ -54,7 +55,7 @@ def command(
     result = landloom.info(
         subject,
         area=area,
-        zones=options.zones(zones, zone_field, crs),
+        zones=options.zones(zones, zone_field, options.other_crs(crs)),
         table=table,
         workers=workers,
         overwrite=overwrite,

@@ -11,7 +11,19 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from landloom.cli import assess, change, compare, demo, download, features, info, predict, sample, train
+from landloom.cli import (
+    assess,
+    change,
+    compare,
+    demo,
+    download,
+    features,
+    info,
+    predict,
+    sample,
+    train,
+    translate,
+)
 from landloom.core.errors import InputError, listing
 from landloom.core.progress import invocation, log
 from landloom.core.version import __version__
@@ -35,7 +47,7 @@ class _Command(TyperCommand):
         return super().invoke(ctx)
 
 
-for module in (demo, info, train, predict, sample, assess, change, compare, features, download):
+for module in (demo, info, train, predict, sample, assess, change, translate, compare, features, download):
     name = module.__name__.rpartition(".")[2]
     app.command(
         name,
@@ -85,8 +97,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # The tile engine has the cores; BLAS's own threads would only spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Spinning threads make XGBoost many times slower when anything else is running.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     # Imports make many objects that live to the end, so searching them for cycles is time lost.
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])

@@ -8,80 +8,114 @@ from typing import Annotated, Any
 from typer import Option
 
 import landloom
-from landloom.core.errors import InputError, listing
+from landloom.core.errors import InputError
 
-_Repeated = list[str] | None
+Repeated = list[str] | None
 Images = Annotated[
-    _Repeated,
+    Repeated,
     Option(
         "--image",
         metavar="[NAME=]PATH",
-        help="A raster, or a folder or quoted glob of band files or tiles. Repeatable.",
+        help="A raster; a folder or quoted glob of band files or tiles; a product; STAC. Repeatable.",
     ),
 ]
 Series = Annotated[
-    _Repeated,
+    Repeated,
     Option(
         "--series",
         metavar="[NAME=]PATH",
-        help="Dated rasters, a stack, NetCDF or Zarr; or a table of series. Repeatable.",
+        help="Dated rasters or products, STAC, a stack, NetCDF or Zarr; or a table of series. Repeatable.",
     ),
 ]
 Chips = Annotated[
-    _Repeated,
+    Repeated,
     Option(
         "--chips", metavar="PATH", help="A folder or zip of small pictures, with a folder for each class."
     ),
 ]
 Maps = Annotated[
-    _Repeated, Option("--map", metavar="[NAME=]PATH", help="An existing class raster. Repeatable.")
+    Repeated, Option("--map", metavar="[NAME=]PATH", help="A class raster or polygons. Repeatable.")
 ]
 Models = Annotated[
-    _Repeated,
+    Repeated,
     Option("--model", metavar="[NAME=]PATH", help="A model whose prediction helps this one. Repeatable."),
 ]
 Legends = Annotated[
-    _Repeated,
+    Repeated,
     Option(
         "--legend",
-        metavar="[NAME=]PATH",
-        help="A table (code,name,color) or a QGIS .qml; with NAME, a map's.",
+        metavar="[NAME=]LEGEND",
+        help="A built-in name, a table (code,name,color) or a QGIS .qml; with NAME, a map's.",
     ),
 ]
+Osm = Annotated[
+    Repeated,
+    Option(
+        "--osm",
+        metavar="[NAME=]PATH",
+        help="An .osm.pbf or .osm, or vectors whose columns are tags. Repeatable.",
+    ),
+]
+Ontology = Annotated[
+    Repeated,
+    Option("--ontology", metavar="[NAME=]PATH", help="RDF or a table that gives tags their classes."),
+]
+MaxCloud = Annotated[
+    Repeated, Option("--max-cloud", metavar="[NAME=]PERCENT", help="Leave out a catalogue's cloudier scenes.")
+]
+Fields = Annotated[
+    Repeated,
+    Option(
+        "--field", metavar="[NAME=]COLUMN", help="The column of classes, if several fit; with NAME, a map's."
+    ),
+]
+To = Annotated[
+    str | None,
+    Option("--to", metavar="LEGEND", help="The legend to translate into, or parent for one level up."),
+]
+From = Annotated[
+    str | None, Option("--from", metavar="LEGEND", help="The map's own legend, if it does not say.")
+]
+Crosswalk = Annotated[
+    str | None,
+    Option("--crosswalk", metavar="TABLE", help="Your own class table, with the columns from and to."),
+]
+Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")]
 TimeLimit = Annotated[
     str | None,
     Option("--time-limit", metavar="TIME", help="Networks fit their schedule to this, such as 10m."),
 ]
 Device = Annotated[str, Option("--device", metavar="NAME", help="For networks: auto, cpu, cuda or mps.")]
 Dates = Annotated[
-    _Repeated, Option("--dates", metavar="[NAME=]FROM/TO", help="The period of a series to use.")
+    Repeated,
+    Option("--dates", metavar="[NAME=]FROM/TO", help="The period of a series or a catalogue to use."),
 ]
 SeasonStart = Annotated[
-    _Repeated, Option("--season-start", metavar="[NAME=]MM-DD", help="Where a series' year begins.")
+    Repeated, Option("--season-start", metavar="[NAME=]MM-DD", help="Where a series' year begins.")
 ]
 Bands = Annotated[
-    _Repeated,
+    Repeated,
     Option(
         "--bands",
         metavar="[NAME=]LIST",
         help="The bands' names in order. fmask, scl, qa_pixel and cloud name a mask.",
     ),
 ]
-Use = Annotated[_Repeated, Option("--use", metavar="[NAME=]LIST", help="Use these bands only.")]
+Use = Annotated[Repeated, Option("--use", metavar="[NAME=]LIST", help="Use these bands only.")]
 Scale = Annotated[
-    _Repeated,
+    Repeated,
     Option(
         "--scale",
         metavar="[NAME=]X",
         help="Physical value = stored * scale + offset, if the files do not say.",
     ),
 ]
-Offset = Annotated[_Repeated, Option("--offset", metavar="[NAME=]X", help="Added after scaling.")]
+Offset = Annotated[Repeated, Option("--offset", metavar="[NAME=]X", help="Added after scaling.")]
 Nodata = Annotated[
-    _Repeated, Option("--nodata", metavar="[NAME=]X", help="A stored value that means no data.")
+    Repeated, Option("--nodata", metavar="[NAME=]X", help="A stored value that means no data.")
 ]
 Crs = Annotated[
-    _Repeated,
+    Repeated,
     Option(
         "--crs", metavar="[NAME=]CRS", help="For inputs that state none. NAME may be labels or reference."
     ),
@@ -94,7 +128,8 @@ Field = Annotated[
     str | None, Option("--field", metavar="NAME", help="The column of classes, if several fit.")
 ]
 Legend = Annotated[
-    str | None, Option("--legend", metavar="PATH", help="A table (code,name,color) or a QGIS .qml.")
+    str | None,
+    Option("--legend", metavar="LEGEND", help="A built-in name, a table (code,name,color) or a QGIS .qml."),
 ]
 Ignore = Annotated[
     str | None, Option("--ignore", metavar="LIST", help="Codes or names that mean no label, such as 0,255.")
@@ -111,12 +146,12 @@ Features = Annotated[
         metavar="LIST",
         help=(
             "bands, indices, neo, single indices (ndvi), context, shape, glcm, position, differences,"
-            " dynamics, seasons, fractions."
+            " dynamics, seasons, fractions, sides, cover, layers, gscm, lgscm, cgscm, cube."
         ),
     ),
 ]
 Settings = Annotated[
-    _Repeated,
+    Repeated,
     Option(
         "--set", metavar="KEY=VALUE", help="A setting of the method or a feature. An unknown key lists them."
     ),
@@ -145,16 +180,16 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="No notes or progress bars.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing outputs.")]
 
-_OTHER_INPUTS = ("labels", "reference")
+OTHER_INPUTS = ("labels", "reference")
 
 
-def _split(text: str) -> tuple[str | None, str]:
+def split(text: str) -> tuple[str | None, str]:
     named = re.fullmatch(r"([^\W\d][\w-]*)=(.+)", text, re.DOTALL)
     return (named[1], named[2]) if named else (None, text)
 
 
-def _by_name(option: str, given: _Repeated) -> dict[str | None, str]:
-    values = dict(map(_split, given or ()))
+def by_name(option: str, given: Repeated) -> dict[str | None, str]:
+    values = dict(map(split, given or ()))
     if len(values) < len(given or ()):
         raise InputError(
             f"--{option} is given twice for the same source. Say which each is for: --{option} NAME=VALUE."
@@ -162,62 +197,29 @@ def _by_name(option: str, given: _Repeated) -> dict[str | None, str]:
     return values
 
 
-def sources(paths: Mapping[str, _Repeated], **options: _Repeated) -> list[Any]:
-    """`paths` is by the API's nouns. An option with no NAME= goes to the sources that have no name or, if
-    all have one, to all.
-    """
-    values = {option: _by_name(option.replace("_", "-"), given) for option, given in options.items()}
-    found: list[tuple[str, str | None, str, dict[str, str | None]]] = [
-        (kind, *((None, text) if Path(text).exists() else _split(text)), {})
-        for kind, given in paths.items()
-        for text in given or ()
-    ]
-    for option, given in values.items():
-        takers = [
-            entry
-            for entry in found
-            if hasattr(getattr(landloom, entry[0]), option) and entry[0] != "FromModel"
-        ]
-        # A map that has no name goes by that of its kind; beside imagery, it takes only what names it.
-        names = [name or ("map" if kind == "Map" else None) for kind, name, _, _ in takers]
-        known = [*names, *([None] if names else []), *((None, *_OTHER_INPUTS) if option == "crs" else ())]
-        if strange := given.keys() - set(known):
-            raise InputError(
-                f"--{option.replace('_', '-')} describes {listing(name or 'a source' for name in strange)},"
-                " but there is none that it fits."
-            )
-        only_maps = all(kind == "Map" for kind, *_ in takers)
-        for (kind, _, _, own), name in zip(takers, names, strict=True):
-            is_shared = (name is None or None not in names) and (only_maps or kind != "Map")
-            own[option] = given.get(name) or (given.get(None) if is_shared or option == "crs" else None)
-    return [getattr(landloom, kind)(path, name, **own) for kind, name, path, own in found]
-
-
-def legends(given: _Repeated) -> tuple[str | None, list[str]]:
-    """The labels' legend, and those that name a map."""
+def of_labels_and_maps(option: str, given: Repeated) -> tuple[str | None, list[str]]:
+    """The value for the labels, and those that name a map."""
     of_maps = [
-        text for text in given or () if not Path(text).exists() and _split(text)[0] not in (None, "labels")
+        text for text in given or () if not Path(text).exists() and split(text)[0] not in (None, "labels")
     ]
-    own = [text if Path(text).exists() else _split(text)[1] for text in given or () if text not in of_maps]
+    own = [text if Path(text).exists() else split(text)[1] for text in given or () if text not in of_maps]
     if len(own) > 1:
-        raise InputError("--legend is given twice for the labels. A map's is --legend NAME=PATH.")
+        raise InputError(f"--{option} is given twice for the labels. A map's is --{option} NAME=VALUE.")
     return next(iter(own), None), of_maps
 
 
-def labels(
-    path: str | None, field: str | None, legend: str | None, ignore: str | None, crs: _Repeated
-) -> Any:
+def labels(path: str | None, field: str | None, legend: str | None, ignore: str | None, crs: Repeated) -> Any:
     return landloom.Labels(path, field, legend, ignore, other_crs(crs))
 
 
-def other_crs(crs: _Repeated) -> str | None:
+def other_crs(crs: Repeated) -> str | None:
     """The CRS for inputs that are not images."""
-    given = _by_name("crs", crs)
-    return next((given[name] for name in (*_OTHER_INPUTS, None) if name in given), None)
+    given = by_name("crs", crs)
+    return next((given[name] for name in (*OTHER_INPUTS, None) if name in given), None)
 
 
-def zones(path: str | None, field: str | None, crs: _Repeated) -> Any:
-    return None if path is None else landloom.Zones(path, field, other_crs(crs))
+def zones(path: str | None, field: str | None, crs: str | None) -> Any:
+    return None if path is None else landloom.Zones(path, field, crs)
 
 
 def settings(pairs: Sequence[str] | None) -> Mapping[str, str]:

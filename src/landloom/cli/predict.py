@@ -5,11 +5,12 @@ from typer import Argument, Option
 
 import landloom
 from landloom.cli import options, printing
-from landloom.report.wording import distance
+from landloom.cli.sources import taken
 
 EXAMPLE = "landloom predict model.loom --image scene.tif -o map.tif --min-area 0.5ha --report map.html"
 
 
+@taken(without=("FromModel", "use", "ontology"))
 def command(
     model: Annotated[Path, Argument(help="A .loom file.")],
     output: Annotated[
@@ -21,18 +22,10 @@ def command(
             help="A .tif, a .gpkg for polygons, or a .csv for a table or chips.",
         ),
     ],
-    image: options.Images = None,
-    series: options.Series = None,
-    chips: options.Chips = None,
-    maps: options.Maps = None,
-    bands: options.Bands = None,
-    scale: options.Scale = None,
-    offset: options.Offset = None,
-    nodata: options.Nodata = None,
-    crs: options.Crs = None,
-    dates: options.Dates = None,
-    season_start: options.SeasonStart = None,
-    legend: options.Legends = None,
+    sources: Any,
+    crs: Any,
+    to: Annotated[str | None, Option(metavar="NAME", help="For a translator: the map to make.")] = None,
+    crosswalk: options.Crosswalk = None,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
@@ -57,6 +50,7 @@ def command(
     report: options.Report = None,
     workers: options.Workers = None,
     tile_size: options.TileSize = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
     overwrite: options.Overwrite = False,
@@ -64,18 +58,10 @@ def command(
     """Make a map. With no sources, of the files that the model was trained on."""
     result = landloom.predict(
         model,
-        options.sources(
-            {"Image": image, "Series": series, "Chips": chips, "Map": maps},
-            legend=legend,
-            dates=dates,
-            season_start=season_start,
-            bands=bands,
-            scale=scale,
-            offset=offset,
-            nodata=nodata,
-            crs=crs,
-        ),
+        sources,
         output=output,
+        to=to,
+        crosswalk=crosswalk,
         probabilities=probabilities,
         confidence=confidence,
         area=area,
@@ -91,6 +77,7 @@ def command(
         report=report,
         workers=workers,
         tile_size=tile_size,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     printing.emit(result, as_json, _show, output, probabilities, confidence, table, report)
@@ -102,5 +89,4 @@ def _show(result: Any) -> None:
             ("code", "class", "samples"), ((c.code, c.name, f"{c.samples:,}") for c in result.classes), 2
         )
         return
-    printing.say(f"Mapped {result.width:,} x {result.height:,} cells of {distance(result.resolution_m)}.")
-    printing.areas(result)
+    printing.mapped(result)

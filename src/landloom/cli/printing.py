@@ -4,11 +4,11 @@ import json
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from landloom.core.intervals import Z95
-from landloom.report.wording import hectares, percent
+from landloom.report.wording import distance, hectares, percent
 
 
 def emit(result: Any, as_json: bool, show: Callable[[Any], None], *outputs: object) -> None:
@@ -87,3 +87,20 @@ def areas(result: Any) -> None:
             ((z.zone, c.name, hectares(c.area_ha)) for z in result.zones for c in z.classes),
             2,
         )
+
+
+def mapped(result: Any) -> None:
+    say(f"Mapped {result.width:,} x {result.height:,} cells of {distance(result.resolution_m)}.")
+    areas(result)
+
+
+def pairs(validation: Mapping[str, Any]) -> None:
+    say(
+        f"Validation ({validation['scheme']}): mean agreement {percent(validation['overall_accuracy'])}."
+        f" {validation['statement']}"
+    )
+    rows = (
+        (p["source"], p["target"], percent(p["overall_accuracy"]), percent(p["macro_f1"]))
+        for p in validation["pairs"]
+    )
+    table(("from", "to", "agreement", "macro F1"), rows, 2)

@@ -5,29 +5,16 @@ from typer import Option
 
 import landloom
 from landloom.cli import options, printing
+from landloom.cli.sources import taken
 
 EXAMPLE = "landloom train --image scene.tif --labels polygons.gpkg -o model.loom --report training.html"
 
 
+@taken()
 def command(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The .loom file to write.")],
-    image: options.Images = None,
-    series: options.Series = None,
-    chips: options.Chips = None,
-    maps: options.Maps = None,
-    models: options.Models = None,
-    bands: options.Bands = None,
-    use: options.Use = None,
-    scale: options.Scale = None,
-    offset: options.Offset = None,
-    nodata: options.Nodata = None,
-    crs: options.Crs = None,
-    dates: options.Dates = None,
-    season_start: options.SeasonStart = None,
-    labels: options.Labels = None,
-    field: options.Field = None,
-    legend: options.Legends = None,
-    ignore: options.Ignore = None,
+    sources: Any,
+    labels: Any,
     area: options.Area = None,
     like: options.Like = None,
     resolution: options.Resolution = None,
@@ -37,7 +24,8 @@ def command(
             metavar="NAME",
             help=(
                 "auto, xgboost, forest, extratrees, kernel, muse, stack; smallcnn, alexnet, resnet, densenet,"
-                " segnet, fcn, deeplab, unet, tempcnn, or a timm backbone."
+                " segnet, fcn, deeplab, unet, tempcnn, perceiver, or a timm backbone. Between maps: auto,"
+                " statistical, mono, mlct."
             ),
         ),
     ] = "auto",
@@ -50,26 +38,15 @@ def command(
     report: options.Report = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
     quiet: options.Quiet = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a model, and estimate how accurate its map will be."""
-    label_legend, map_legends = options.legends(legend)
     result = landloom.train(
-        options.sources(
-            {"Image": image, "Series": series, "Chips": chips, "Map": maps, "FromModel": models},
-            legend=map_legends,
-            dates=dates,
-            season_start=season_start,
-            bands=bands,
-            use=use,
-            scale=scale,
-            offset=offset,
-            nodata=nodata,
-            crs=crs,
-        ),
-        options.labels(labels, field, label_legend, ignore, crs),
+        sources,
+        labels,
         output=output,
         method=method,
         features=features,
@@ -84,12 +61,17 @@ def command(
         report=report,
         seed=seed,
         workers=workers,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     printing.emit(result, as_json, _show, output, report)
 
 
 def _show(result: Any) -> None:
+    if hasattr(result, "maps"):
+        printing.say(f"Fitted {result.method} between {', '.join(result.maps)}.")
+        printing.pairs(result.to_dict()["validation"])
+        return
     printing.say(
         f"Fitted {result.fitted} on {result.samples:,} samples of {len(result.classes)} classes, with"
         f" {len(result.features)} features."

@@ -139,13 +139,7 @@ class Grid:
 
     def to_space(self, rows: Array, cols: Array) -> Array:
         """Cell positions as Earth-centred metres, with a last axis of three."""
-        longitude, latitude = np.radians(self.to_world(rows, cols, WGS84))
-        flattening = 1 / 298.257223563
-        eccentricity2 = flattening * (2 - flattening)
-        with np.errstate(invalid="ignore"):
-            normal = 6378137 / np.sqrt(1 - eccentricity2 * np.sin(latitude) ** 2)
-            ring, height = normal * np.cos(latitude), normal * (1 - eccentricity2) * np.sin(latitude)
-            return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), height], axis=-1)
+        return earth_centred(*self.to_world(rows, cols, WGS84))
 
     @cached_property
     def cell_sides_m(self) -> tuple[float, float]:
@@ -184,6 +178,33 @@ class Grid:
     @property
     def extent(self) -> str:
         return describe_extent(*self.to_world(*self._probes()), self.crs)
+
+
+def earth_centred(longitude: Array, latitude: Array) -> Array:
+    """Metres on the WGS 84 ellipsoid, with a last axis of three."""
+    longitude, latitude = np.radians(longitude), np.radians(latitude)
+    flattening = 1 / 298.257223563
+    eccentricity2 = flattening * (2 - flattening)
+    with np.errstate(invalid="ignore"):
+        normal = 6378137 / np.sqrt(1 - eccentricity2 * np.sin(latitude) ** 2)
+        ring, height = normal * np.cos(latitude), normal * (1 - eccentricity2) * np.sin(latitude)
+        return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), height], axis=-1)
+
+
+def metric_crs(crs: str, x: Array, y: Array) -> str:
+    """That CRS if it is in metres; else the UTM zone of the points' middle."""
+    parsed = CRS.from_user_input(crs)
+    if parsed.is_projected and parsed.linear_units_factor[1] == 1:
+        return crs
+    longitude, latitude = reproject(np.asarray(x.mean()), np.asarray(y.mean()), crs, WGS84)
+    return parse_crs((32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6) % 60)
+
+
+def grid_over(x: Array, y: Array, crs: str, cell: float) -> Grid:
+    """Its corners lie on multiples of the cell."""
+    left, top = math.floor(x.min() / cell), math.ceil(y.max() / cell)
+    height, width = top - math.floor(y.min() / cell), math.ceil(x.max() / cell) - left
+    return Grid(crs, Affine(cell, 0, left * cell, 0, -cell, top * cell), max(height, 1), max(width, 1))
 
 
 def local_metres(longitude: Array, latitude: Array) -> Array:

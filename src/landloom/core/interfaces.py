@@ -7,6 +7,7 @@ from typing import ClassVar, Literal, NamedTuple, Protocol, Self, runtime_checka
 
 from landloom.core.arrays import Array
 from landloom.core.grid import Grid, Window
+from landloom.core.objects import GeoObjects
 from landloom.core.settings import Settings
 
 View = Literal["pixel", "series", "patch", "dense patch", "objects"]
@@ -51,6 +52,9 @@ class Layers(NamedTuple):
     halo: int
     locate: Callable[[], Array]
     """(2, row, column) longitude and latitude of the window's own cells."""
+    grid: Grid | None = None
+    objects: GeoObjects | None = None
+    """Of a source that has such."""
 
     def with_halo(self, halo: int) -> "Layers":
         part = self.window.padded(halo).within(self.window.padded(self.halo))
@@ -98,7 +102,7 @@ class Batch:
     """Labelled samples. They know no grid."""
 
     values: Array
-    """(sample, feature)."""
+    """(sample, feature). With an `encoding`, a sparse array."""
     labels: Array
     """Positions in a legend of `classes` classes. Some classes may be absent."""
     classes: int
@@ -111,6 +115,8 @@ class Batch:
     series: tuple[tuple[int, int], ...] = ()
     """For each series among the features: its first feature, and its number of steps."""
     patches: Patches | None = None
+    encoding: tuple[str, int] | None = None
+    """Of geo-objects: its name, and the columns that each of their classes has."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -160,6 +166,8 @@ class Scan(NamedTuple):
     dense: bool
     """It classifies every cell of a window, not the window as a whole."""
     tapered: bool = True
+    weighed: bool = False
+    """It gives other values than probabilities, and a last plane of ones to weigh them by."""
 
 
 @runtime_checkable
@@ -180,6 +188,7 @@ class SearchRange(NamedTuple):
     low: float
     high: float
     log: bool = False
+    step: int = 1
 
 
 class Method(Settings):

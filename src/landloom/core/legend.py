@@ -1,8 +1,9 @@
 """Classes with their codes, names and colours, and how two sets of them correspond."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +24,8 @@ class LandClass:
     name: str = ""
     color: str = ""
     parent: str = ""
+    attributes: str = field(default="", repr=False)
+    """Words that define the class, from which tables between legends are derived."""
 
     @property
     def label(self) -> str:
@@ -68,6 +71,13 @@ class Legend:
     def by_code(self) -> dict[int, int]:
         return {entry.code: position for position, entry in enumerate(self)}
 
+    def find(self, name: str) -> int | None:
+        """By the whole name, or by a text code such as CS1.2 that begins it."""
+        folded = fold(name)
+        if folded not in self.by_name and re.fullmatch(r"[a-z]+\d[\d.]*", folded):
+            folded = next((own for own in self.by_name if own.startswith(f"{folded} ")), folded)
+        return self.by_name.get(folded)
+
     def subset(self, positions: Iterable[int]) -> "Legend":
         return replace(self, classes=tuple(self[position] for position in positions))
 
@@ -76,7 +86,7 @@ class Legend:
 
         With `renames`, a name that is not here gives way to this legend's name for its code.
         """
-        by_name = [self.by_name.get(fold(entry.name)) for entry in own]
+        by_name = [self.find(entry.name) for entry in own]
         found = []
         for entry, position in zip(own, by_name, strict=True):
             code = int(entry.name) if entry.name.isdecimal() else entry.code if own.own_codes else None

@@ -1,5 +1,7 @@
 """How much of each class surrounds a cell, in windows of several sizes."""
 
+import numpy as np
+
 from landloom.core.arrays import Array
 from landloom.core.interfaces import Layers
 from landloom.core.settings import Settings
@@ -21,3 +23,20 @@ class Fractions:
 
     def compute(self, layers: Layers, out: Array) -> None:
         self._planes.moments(list(layers.values), layers.valid, out.reshape(*self._shape, *out.shape[1:]))
+
+
+class Sides:
+    """How each class's share rises from west to east and from south to north: maps are seldom in register."""
+
+    def __init__(self, spectrum: Spectrum) -> None:
+        self.halo = 1
+        self.names = [f"{band.name}_{side}" for band in spectrum.bands for side in ("east", "north")]
+
+    def compute(self, layers: Layers, out: Array) -> None:
+        shares = np.where(layers.valid, layers.values, 0)
+        down, across = (
+            shares[:, :-2] + shares[:, 1:-1] + shares[:, 2:],
+            shares[..., :-2] + shares[..., 1:-1] + shares[..., 2:],
+        )
+        np.subtract(down[..., 2:], down[..., :-2], out[::2])
+        np.subtract(across[:, :-2], across[:, 2:], out[1::2])

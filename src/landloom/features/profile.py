@@ -7,6 +7,7 @@ import numpy as np
 
 from landloom.core.arrays import Array
 from landloom.core.interfaces import Band
+from landloom.core.objects import ObjectClass
 from landloom.core.settings import Settings
 from landloom.sources.ranges import full_scale
 
@@ -46,6 +47,8 @@ class Spectrum:
     """More than one for a series, whose layers run through each band's steps in turn."""
     of_classes: bool = False
     """The bands are a map's or a model's classes, and the values their shares."""
+    objects: Sequence[ObjectClass] = ()
+    """The classes of a source of geo-objects."""
 
     def named(self, planes: Sequence[str]) -> list[str]:
         """A name for each step of each plane."""

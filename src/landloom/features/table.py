@@ -9,15 +9,18 @@ from landloom.core.settings import Settings
 from landloom.features import indices
 from landloom.features.bands import Bands
 from landloom.features.context import Context, ContextSettings
-from landloom.features.fractions import Fractions, FractionSettings
+from landloom.features.fractions import Fractions, FractionSettings, Sides
+from landloom.features.objects.cover import Cover, CoverSettings, LayerSettings
+from landloom.features.objects.encodings import CubeSettings, Encoding, GscmSettings, RingSettings
 from landloom.features.position import Position
 from landloom.features.profile import Spectrum
 from landloom.features.shape import Shape, ShapeSettings
 from landloom.features.temporal import Differences, Dynamics, Seasons
 from landloom.features.texture import Texture, TextureSettings
 
-USUAL = ("bands", "indices", "context", "shape", "fractions")
+USUAL = ("bands", "indices", "context", "shape", "fractions", "cover", "layers", "cgscm")
 """Among them are all the default features that have settings."""
+ENCODINGS = ("gscm", "lgscm", "cgscm", "cube")
 _FOR_SERIES = ("bands", "ndvi", "ndwi", "brightness", "differences", "dynamics", "seasons")
 _MOST_BANDS_FOR_CONTEXT = 16
 """Embeddings and hyperspectral images have more, and embeddings hold their context already."""
@@ -29,7 +32,7 @@ class Kind(NamedTuple):
     build: Callable[[Spectrum, Any], Feature]
     settings: type[Settings] = Settings
     needs: str = ""
-    """`image`, `series` or `map`, if it is only for that."""
+    """`image`, `series`, `map` or `osm`, if it is only for that."""
     per_step: bool = False
     """Of a series, it gives series of the same length."""
 
@@ -48,6 +51,13 @@ FEATURES: dict[str, Kind] = {
     "dynamics": Kind(lambda spectrum, _: Dynamics(spectrum), needs="series"),
     "seasons": Kind(lambda spectrum, _: Seasons(spectrum), needs="series"),
     "fractions": Kind(Fractions, FractionSettings, "map"),
+    "sides": Kind(lambda spectrum, _: Sides(spectrum), needs="map"),
+    "cover": Kind(Cover, CoverSettings, "osm"),
+    "layers": Kind(Cover, LayerSettings, "osm"),
+    "gscm": Kind(Encoding, GscmSettings, "osm"),
+    "lgscm": Kind(Encoding, RingSettings, "osm"),
+    "cgscm": Kind(Encoding, GscmSettings, "osm"),
+    "cube": Kind(Encoding, CubeSettings, "osm"),
     "position": Kind(lambda *_: Position()),
     "neo": _index(*indices.NEO_CHANNELS),
     **{name: _index(name) for name in indices.FORMULAS},
@@ -56,6 +66,8 @@ FEATURES: dict[str, Kind] = {
 
 def defaults(spectrum: Spectrum, cell_m: float | None, view: View) -> Sequence[str]:
     """A table has no cell size, and no context. A network that sees patches finds its own."""
+    if spectrum.objects:
+        return ("cgscm" if view == "objects" else "layers" if "patch" in view else "cover",)
     if "patch" in view:
         return ("bands",)
     if spectrum.of_classes:
@@ -69,9 +81,19 @@ def defaults(spectrum: Spectrum, cell_m: float | None, view: View) -> Sequence[s
     return [name for name in usual if FEATURES[name].per_step or view != "series"]
 
 
-def of_classes(chosen: Sequence[str]) -> list[str]:
-    """A map always gives its classes, and its context is their fractions."""
-    return list(dict.fromkeys(["bands", *("fractions" if name == "context" else name for name in chosen)]))
+def for_source(chosen: Sequence[str], spectrum: Spectrum, cell_m: float | None, view: View) -> list[str]:
+    """Where the choice says nothing of geo-objects, or of nothing else, the other side keeps its defaults."""
+    own = [
+        name
+        for name in chosen
+        if (FEATURES[name].needs == "osm") == bool(spectrum.objects) and name != "position"
+    ]
+    if not own and list(chosen) != ["position"]:
+        own = list(defaults(spectrum, cell_m, view))
+    if spectrum.of_classes and own:
+        # A map always gives its classes, and its context is their fractions.
+        own = list(dict.fromkeys(["bands", *("fractions" if name == "context" else name for name in own)]))
+    return own + ["position"] * ("position" in chosen)
 
 
 def unavailable(name: str, spectra: Sequence[Spectrum]) -> InputError:
@@ -88,7 +110,15 @@ def unavailable(name: str, spectra: Sequence[Spectrum]) -> InputError:
 def _suits(name: str, spectrum: Spectrum) -> bool:
     return FEATURES[name].needs in (
         "",
-        "map" if spectrum.of_classes else "series" if spectrum.steps > 1 else "image",
+        (
+            "osm"
+            if spectrum.objects
+            else "map"
+            if spectrum.of_classes
+            else "series"
+            if spectrum.steps > 1
+            else "image"
+        ),
     )
 
 

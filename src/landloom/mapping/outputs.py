@@ -1,15 +1,21 @@
 """Outputs that appear whole or not at all."""
 
+import hashlib
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from filelock import FileLock, Timeout
+
 from landloom.core.errors import InputError, listing
+from landloom.mapping.journal import PREFIX, Journal
 
 PathLike = str | os.PathLike[str]
+_STAGE = "stage"
 RASTER = (".tif", ".tiff")
 _STALE_SIDECARS = (".aux.xml", ".ovr", ".msk", "-wal", "-shm")
 
@@ -17,12 +23,14 @@ _STALE_SIDECARS = (".aux.xml", ".ovr", ".msk", "-wal", "-shm")
 class Outputs:
     """Claim every output before work starts and write it at the path given back.
 
-    On a clean exit all are moved into place with their sidecars. On any other, none is.
+    On a clean exit all are moved into place with their sidecars. On any other, none is, and only
+    the journal of finished tiles stays.
     """
 
     def __init__(self, overwrite: bool) -> None:
         self._overwrite = overwrite
         self._staged: dict[Path, Path] = {}
+        self._locks = ExitStack()
 
     def claim(self, path: PathLike, suffixes: Sequence[str] = ()) -> Path:
         target = Path(path).expanduser().resolve()
@@ -35,11 +43,23 @@ class Outputs:
         if target.exists() and not self._overwrite:
             raise InputError(f"{path} already exists. Pass --overwrite to replace it.")
         beside = next(folder for folder in target.parents if folder.exists())
+        # The name follows from the output's, so that the next run finds what this one leaves.
+        home = beside / f".landloom-{hashlib.sha256(os.fsencode(target)).hexdigest()[:12]}"
         try:
-            self._staged[target] = Path(tempfile.mkdtemp(prefix=".landloom-", dir=beside))
+            home.mkdir(0o700, exist_ok=True)
+            if home.is_symlink():
+                raise InputError(f"The link {home} is in the way. Remove it.")
+            self._locks.enter_context(FileLock(home / "lock", timeout=0))
+            shutil.rmtree(home / _STAGE, ignore_errors=True)
+            (home / _STAGE).mkdir()
+        except Timeout as error:
+            raise InputError(
+                f"Another run is writing {path}. Wait for it, or choose another name."
+            ) from error
         except OSError as error:
             raise InputError(f"{path} cannot be written: {error.strerror} ({beside}).") from error
-        return self._staged[target] / target.name
+        self._staged[target] = home / _STAGE
+        return home / _STAGE / target.name
 
     def claim_if(self, path: PathLike | None, suffixes: Sequence[str] = ()) -> Path | None:
         return None if path is None else self.claim(path, suffixes)
@@ -61,8 +81,10 @@ class Outputs:
             if failure is None:
                 self._commit()
         finally:
+            self._locks.close()
             for folder in self._staged.values():
-                shutil.rmtree(folder, ignore_errors=True)
+                resumes = failure and any(file.stat().st_size for file in folder.parent.glob(f"{PREFIX}*"))
+                shutil.rmtree(folder if resumes else folder.parent, ignore_errors=True)
 
     def _commit(self) -> None:
         for target, folder in self._staged.items():
@@ -82,3 +104,13 @@ def _is_users_style(path: Path) -> bool:
 def scratch_beside(staged: Path) -> Path:
     """A folder for working files, on the output's own disk, that goes when the job ends."""
     return Path(tempfile.mkdtemp(dir=staged.parent))
+
+
+def journal_beside(staged: Path, identity: str) -> Journal:
+    return Journal(staged.parent.parent, identity)
+
+
+def forget_tiles(staged: Path) -> None:
+    """For a job that would only fail again."""
+    for file in staged.parent.parent.glob(f"{PREFIX}*"):
+        file.unlink()

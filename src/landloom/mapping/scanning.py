@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Scanner:
 
     def __init__(self, classifier: PatchClassifier, read: Callable[[Window], Array]) -> None:
         self._classifier, self._read = classifier, read
-        self._size, self._step, self._dense, tapered = classifier.scan
+        self._size, self._step, self._dense, tapered, self._weighed = classifier.scan
         self._overlap = self._size - self._step
         self._pack = max(1, _PACK_PX // self._step) * self._step
         """Dense windows are run in square packs of this side, which neighbouring tiles share."""
@@ -39,6 +40,9 @@ class Scanner:
         ramp = (from_edge / np.clip(self._overlap, 1, self._size / 2)).clip(max=1) ** (2 * tapered)
         self._weights = np.outer(*[ramp.clip(min=_LEAST_WEIGHT).astype(np.float32)] * 2)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scanner, (self._classifier, self._read)
+
     @property
     def tile_size(self) -> int:
         """Small enough that even a small scene keeps all the workers busy."""
@@ -47,7 +51,7 @@ class Scanner:
     def __call__(self, window: Window, wanted: Array) -> Array:
         """(class, row, column) probabilities of the wanted cells, which must be valid. The rest are NaN."""
         sums = (self._blended if self._dense else self._interpolated)(window, wanted)
-        return sums / np.where(wanted, sum(sums), np.float32(np.nan))
+        return sums / np.where(wanted, sums[-1] if self._weighed else sum(sums), np.float32(np.nan))
 
     def _blended(self, window: Window, wanted: Array) -> Array:
         sums, side = np.zeros((self._classifier.classes, *window.shape), np.float32), self._pack

@@ -4,13 +4,15 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from landloom.core import limits
 from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window
 from landloom.core.progress import track
+from landloom.mapping import cluster
+from landloom.mapping.journal import Journal
 
 TILE = 512
 _TILE_VALUES = 2**25
@@ -59,15 +61,25 @@ class Engine:
 
     workers: int
     tile_size: int | None = None
+    scheduler: str | None = None
+    journal: Journal | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, workers: int | None = None, tile_size: int | None = None) -> "Engine":
+    def of(
+        cls, workers: int | None = None, tile_size: int | None = None, scheduler: str | None = None
+    ) -> "Engine":
         if workers is not None and workers < 1:
             raise InputError(f"--workers is {workers}; it must be at least 1.")
         if tile_size is not None and not 1 <= tile_size <= limits.TILE_PX:
             raise InputError(f"--tile-size is {tile_size}; it must be between 1 and {limits.TILE_PX}.")
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return cls(workers or cores, tile_size)
+        if scheduler is not None:
+            cluster.connect(scheduler).close()
+        return cls(workers or cores, tile_size, scheduler)
+
+    def __reduce__(self) -> tuple[type["Engine"], tuple[int]]:
+        """A cluster's worker has one thread for each tile."""
+        return Engine, (1,)
 
     def tiles(
         self, grid: Grid, *coverages: Iterable[Window], layers: int = 1, strip_halo: int | None = None
@@ -86,17 +98,36 @@ class Engine:
 
     def run(self, work: Callable[[Job], Result], jobs: Sequence[Job], label: str = "") -> Iterator[Result]:
         """Yield the results in order. Only a few are held at once, however many jobs there are."""
-        return track(self._results(work, jobs), len(jobs), label)
+        return track(self._threaded(work, jobs), len(jobs), label)
 
-    def _results(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-        pending: deque[Future[Result]] = deque()
+    def spread(self, work: Callable[[Job], Result], jobs: Sequence[Job], label: str) -> Iterator[Result]:
+        """As `run`, for the bulk of a job: on the cluster and through the journal, if there are such.
+
+        `work` must be picklable and change nothing; its results must be plain data.
+        """
+        run = self._clustered if self.scheduler else self._threaded
+        return track(
+            self.journal.results(run, work, jobs) if self.journal else run(work, jobs), len(jobs), label
+        )
+
+    def _threaded(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
         executor = ThreadPoolExecutor(self.workers)
         try:
-            for job in jobs:
-                pending.append(executor.submit(work, job))
-                if len(pending) > 2 * self.workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from _in_order(lambda job: executor.submit(work, job), jobs, 2 * self.workers)
         finally:
             executor.shutdown(cancel_futures=True)
+
+    def _clustered(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+        assert self.scheduler is not None
+        with cluster.submitting(self.scheduler, work) as (submit, threads):
+            yield from _in_order(submit, jobs, 4 * threads + 4)
+
+
+def _in_order(submit: Callable[[Job], "Future[Result]"], jobs: Sequence[Job], ahead: int) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    for job in jobs:
+        pending.append(submit(job))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

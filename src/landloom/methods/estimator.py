@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from landloom.assessment import folds
 from landloom.core.arrays import Array
-from landloom.core.errors import unknown
+from landloom.core.errors import InputError, unknown
 from landloom.core.interfaces import Batch, Job
 from landloom.mapping.tiles import Engine
 from landloom.methods.names import method_named
@@ -27,6 +27,8 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
         kind, settings = method_named(name), settings or {}
+        if kind.is_network:
+            raise InputError(f"{name} is a network. Train it with landloom.train.")
         for key in settings.keys() - set(kind.setting_keys(settings)):
             raise unknown("setting", key, kind.setting_keys(settings))
         self.classes_, labels = np.unique(y, return_inverse=True)

@@ -4,6 +4,10 @@ from landloom.core.interfaces import Method
 from landloom.methods.kernel import Kernel
 from landloom.methods.muse.method import Muse
 from landloom.methods.nets import kinds
+from landloom.methods.nets.perceiver import Perceiver
+from landloom.methods.translation.located import Located
+from landloom.methods.translation.networks import Mlct, Mono
+from landloom.methods.translation.statistical import Statistical
 from landloom.methods.trees.boosting import Boosting
 from landloom.methods.trees.forests import ExtraTrees, Forest
 
@@ -25,4 +29,11 @@ NETWORKS: dict[str, type[Method]] = {
     "deeplab": kinds.DeepLab,
     "unet": kinds.UNet,
     "tempcnn": kinds.TempCnn,
+    "perceiver": Perceiver,
+}
+TRANSLATORS: dict[str, type[Method]] = {
+    "located": Located,
+    "statistical": Statistical,
+    "mono": Mono,
+    "mlct": Mlct,
 }

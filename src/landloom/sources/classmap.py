@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,8 +16,26 @@ from landloom.mapping.tiles import Engine, tiles
 from landloom.sources.files import describe, open_rasters, refuse_stacked
 from landloom.sources.legends import describe_codes, read_legend, stored_legend
 from landloom.sources.mosaic import Mosaic, Piece, enclosing_grid
+from landloom.sources.raster import Raster
 
 _MOST_TABLE_ENTRIES = 2**20
+
+
+class Classes(Protocol):
+    """A map, whose cells are positions in its legend."""
+
+    where: str
+    legend: Legend
+    whole_legend: Legend
+    """With the classes that the map could hold, but does not."""
+    grid: Grid
+
+    @property
+    def rasters(self) -> Sequence[Raster]: ...
+
+    def footprints(self, grid: Grid) -> list[Window]: ...
+
+    def read(self, grid: Grid, window: Window) -> Array: ...
 
 
 class ClassRaster:
@@ -27,7 +45,8 @@ class ClassRaster:
         self.where = describe(source)
         if self.where.lower().endswith((".gpkg", ".shp", ".geojson")):
             raise InputError(
-                f"{self.where} holds polygons, and a class raster is needed here. Write the map as a .tif."
+                f"{self.where} holds polygons, and a class raster is needed here. `landloom translate`"
+                " rasterises them."
             )
         self.rasters = open_rasters(source, crs)
         for raster in self.rasters:
@@ -85,7 +104,8 @@ class ClassRaster:
             codes = self.codes_in(grid, tiles(grid, self.mosaic.footprints(grid)), engine)
             own = Legend.of(describe_codes(self.rasters[0], codes))
         ignored = {fold(value) for value in ignore}
-        given = read_legend(legend) if legend is not None else None
+        mapped = own.subset(n for n, entry in enumerate(own) if str(entry.code) not in ignored)
+        given = None if legend is None else read_legend(legend, mapped, self.where)
 
         def is_ignored(entry: LandClass) -> bool:
             renamed = given[given.by_code[entry.code]].name if given and entry.code in given.by_code else ""
@@ -97,13 +117,20 @@ class ClassRaster:
         by_code = dict.fromkeys(own.by_code, NO_CLASS) | dict(
             zip(kept.by_code, np.searchsorted(used, positions), strict=True)
         )
-        return ClassMap(self, given.subset(used) if given else kept, by_code)
+        return ClassMap(self, given.subset(used) if given else kept, by_code, given)
 
 
 class ClassMap:
     """A class raster read as positions in its legend."""
 
-    def __init__(self, raster: ClassRaster, legend: Legend, position_of_code: dict[int, int]) -> None:
+    def __init__(
+        self,
+        raster: ClassRaster,
+        legend: Legend,
+        position_of_code: dict[int, int],
+        whole: Legend | None = None,
+    ) -> None:
+        self.whole_legend, self.rasters = whole or legend, raster.rasters
         self.raster, self.legend, self.where, self.grid = raster, legend, raster.where, raster.grid
         codes = sorted(position_of_code) or [0]
         # One more code, past the last, stands for nodata.

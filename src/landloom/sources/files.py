@@ -11,6 +11,8 @@ from typing import Any
 
 from landloom.core import limits
 from landloom.core.errors import InputError, listing
+from landloom.core.grid import Grid
+from landloom.sources.mosaic import enclosing_grid
 from landloom.sources.raster import Raster, from_file, is_xarray
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".gtif", ".gtiff", ".jp2", ".img", ".vrt", ".asc", ".bil", ".bsq")
@@ -96,11 +98,15 @@ def refuse_stacked(tiles: list[Raster], remedy: str) -> None:
 
 def is_local(path: str) -> bool:
     """Looking for a network share's files would contact its host."""
-    return not path.startswith(("//", "\\\\")) and Path(path).exists()
+    return not path.startswith(("//", "\\\\")) and os.path.exists(path.partition("|")[0])  # noqa: PTH110
 
 
 def is_table(source: Any) -> bool:
     return _has_suffix(source, TABLE_SUFFIXES) or type(source).__name__ == "DataFrame"
+
+
+def is_extract(source: Any) -> bool:
+    return _has_suffix(source, (".pbf", ".osm", ".osm.gz", ".osm.bz2", ".osm.xml"))
 
 
 def is_chips(source: Any) -> bool:
@@ -144,3 +150,15 @@ def describe(source: Any) -> str:
 
 def _has_suffix(source: Any, suffixes: tuple[str, ...]) -> bool:
     return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(suffixes)
+
+
+def choose_grid(default: Grid, like: Any, resolution: float | None, crs: Any = None) -> Grid:
+    check_resolution(resolution)
+    grid = default if like is None else enclosing_grid([raster.grid for raster in open_rasters(like, crs)])
+    return grid if resolution is None else grid.at_resolution(resolution)
+
+
+def check_resolution(resolution: float | None) -> float | None:
+    if resolution is not None and not 0 < resolution < 1e7:
+        raise InputError(f"--resolution is {resolution:g}; it must be a cell size in metres.")
+    return resolution

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class Imagery:
     offset: float | str | Sequence[float] | None = None
     crs: Any = None
     nodata: float | str | None = None
+
+    def searched_within(self, area: Any) -> Self:
+        return self
 
     def assemble(self, layers: list[StoredLayer], where: str) -> "ImageSource":
         """One date's layers, named, scaled and masked."""

@@ -12,7 +12,7 @@ from landloom.core.settings import as_list
 from landloom.mapping.tiles import Engine
 from landloom.sources.area import Area
 from landloom.sources.cells import Cells
-from landloom.sources.classmap import ClassRaster
+from landloom.sources.classmap import Classes, ClassRaster
 from landloom.sources.files import is_raster
 
 
@@ -40,7 +40,7 @@ class Labels:
         path: Polygons or points in any vector format; a CSV or xlsx with coordinates or WKT; a class
             raster or a folder of its tiles; a GeoDataFrame, DataFrame or DataArray.
         field: The column of classes. It is found unaided when only one fits.
-        legend: A table (`code,name,color,parent`), a QGIS `.qml`, or a `{code: name}` dict.
+        legend: A built-in name, a table (`code,name,color,parent`), a QGIS `.qml`, or a `{code: name}` dict.
         ignore: Codes or names that mean "no label". Without this, 0 is a class like any other.
         crs: For a file that states none.
     """
@@ -57,19 +57,17 @@ class Labels:
 
     def place(self, grid: Grid, engine: Engine) -> PlacedLabels:
         if is_raster(self.path):
-            return RasterLabels(self, grid, engine)
+            raster = ClassRaster(self.path, self.crs)
+            return RasterLabels(raster.classified(engine, grid, self.legend, as_list(self.ignore)), grid)
         from landloom.sources.vector_labels import VectorLabels
 
         return VectorLabels(self, grid)
 
 
 class RasterLabels:
-    def __init__(self, labels: Labels, grid: Grid, engine: Engine) -> None:
-        self.map = ClassRaster(labels.path, labels.crs).classified(
-            engine, grid, labels.legend, as_list(labels.ignore)
-        )
-        self.where, self.legend, self._grid = self.map.where, self.map.legend, grid
-        self.footprints = self.map.footprints(grid)
+    def __init__(self, classes: Classes, grid: Grid) -> None:
+        self.map, self.where, self.legend, self._grid = classes, classes.where, classes.legend, grid
+        self.footprints = classes.footprints(grid)
 
     @property
     def extent(self) -> str:

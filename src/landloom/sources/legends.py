@@ -7,20 +7,36 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from landloom.core import colors, limits
-from landloom.core.errors import InputError, listing
+from landloom.core import builtin, colors, limits
+from landloom.core.errors import InputError, listing, unknown
 from landloom.core.legend import LandClass, Legend
-from landloom.core.names import fold, tidy
+from landloom.core.names import fold, key, tidy
+from landloom.mapping.tiles import Engine
 from landloom.mapping.writers import LEGEND_TAG
-from landloom.sources.files import describe
+from landloom.sources.files import describe, is_raster
 from landloom.sources.raster import Raster
 
+COLOR_COLUMNS = ("color", "colour", "hex", "rgb")
 
-def read_legend(source: Any) -> Legend:
-    """From a `Legend`, a `{code: name}` dict, a table (`code,name,color,parent`) or a QGIS `.qml`."""
+
+def read_legend(source: Any, held: Legend | None = None, holder: str = "") -> Legend:
+    """From a built-in name, a `{code: name}` dict, a table, a QGIS `.qml` or a class raster.
+
+    The classes `held` by the file that it is for decide between CORINE's codings.
+    """
     if isinstance(source, Legend):
         return source
     where, own_codes = describe(source), True
+    if isinstance(source, str) and not Path(source).expanduser().is_file() and not Path(source).suffix:
+        if not builtin.is_builtin(source):
+            raise unknown("legend", source, builtin.NAMES)
+        if held and held.named and key(source) in ("corine", "clc"):
+            source = next((n for n in builtin.NAMES[1:5] if _has_names(builtin.builtin(n), held)), source)
+        return builtin.builtin(source, held.by_code if held and held.own_codes else (), holder)
+    if is_raster(source):
+        from landloom.sources.classmap import ClassRaster
+
+        return ClassRaster(source).classified(Engine.of()).legend
     if isinstance(source, dict):
         classes = [LandClass(int(code), tidy(name)) for code, name in source.items()]
     elif where.lower().endswith(".qml"):
@@ -40,13 +56,17 @@ def read_legend(source: Any) -> Legend:
     return Legend.of(classes, own_codes)
 
 
+def _has_names(legend: Legend, held: Legend) -> bool:
+    return all(legend.find(entry.name) == legend.by_code.get(entry.code, -1) for entry in held)
+
+
 def _from_table(source: Any, where: str) -> list[LandClass]:
     from landloom.sources.tables import find_column, need_column, numbers, read_table
 
     table = read_table(source)
     code_column = need_column(table, ("code", "value", "id", "class_id", "class_code"), where)
     name_column = need_column(table, ("name", "label", "class", "class_name", "description"), where)
-    optional = find_column(table, ("color", "colour", "hex", "rgb")), find_column(table, ("parent",))
+    optional = [find_column(table, names) for names in (COLOR_COLUMNS, ["parent"], ["attributes"])]
     classes = []
     for (line, row), code in zip(
         table.iterrows(), numbers(table, code_column, where, whole=True), strict=True
@@ -56,10 +76,12 @@ def _from_table(source: Any, where: str) -> list[LandClass]:
                 f"{where}, line {line}: the code is '{row.fillna('')[code_column]}'; it must be a whole"
                 " number."
             )
-        name, color, parent = (
+        name, color, parent, attributes = (
             tidy(row.fillna("")[column]) if column else "" for column in (name_column, *optional)
         )
-        classes.append(LandClass(int(code), name, _color(color, f"{where}, line {line}"), parent))
+        classes.append(
+            LandClass(int(code), name, parse_color(color, f"{where}, line {line}"), parent, attributes)
+        )
     return classes
 
 
@@ -81,7 +103,7 @@ def _from_style(path: Path) -> tuple[list[LandClass], bool]:
     for number, entry in enumerate(entries, 1):
         code = int(float(entry.attrib["value"])) if has_codes else number
         name = tidy(entry.get("label" if has_codes else "value", ""))
-        color = _color(entry.get("color") or fills.get(entry.get("symbol"), ""), str(path))
+        color = parse_color(entry.get("color") or fills.get(entry.get("symbol"), ""), str(path))
         # QGIS saves the unused entries of a colour table too.
         if name not in ("", str(code)) or color != "#000000":
             classes.append(LandClass(code, "" if name == str(code) else name, color))
@@ -95,7 +117,7 @@ def _parse_xml(path: Path) -> ElementTree.Element:
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
-def _color(text: str, where: str) -> str:
+def parse_color(text: str, where: str) -> str:
     from PIL import ImageColor
 
     if not text:
@@ -119,7 +141,13 @@ def stored_legend(raster: Raster) -> Legend | None:
     try:
         legend = json.loads(stored)
         classes = (
-            LandClass(int(c["code"]), tidy(c["name"]), _color(c["color"], raster.path), tidy(c["parent"]))
+            LandClass(
+                int(c["code"]),
+                tidy(c["name"]),
+                parse_color(c["color"], raster.path),
+                tidy(c["parent"]),
+                tidy(c.get("attributes", "")),
+            )
             for c in legend["classes"]
         )
         return Legend.of(classes, bool(legend["own_codes"]))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,12 @@ import rasterio
 from rasterio.enums import MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
+from landloom.core import limits
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window, parse_crs
 
 _OPEN_FILES = min(os.sysconf("SC_OPEN_MAX") * 3 // 4, 2048) if hasattr(os, "sysconf") else 384
-_CACHE_BYTES = 192 * 2**20
 USUAL_FILL = (-9999, -32768)
 
 
@@ -45,6 +46,15 @@ class Raster:
     """Stored in whole rows, so that any window costs the raster's full width."""
     array: Any = None
     """For each band, a (row, column) xarray variable that stands in for the file."""
+    files: tuple[str, ...] = ()
+    """All that GDAL reads for it: sidecars, and the members of a VRT."""
+    origin: str = ""
+    """The product or catalogue that it is a part of."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers have working folders of their own."""
+        is_file = self.array is None and Path(self.path).exists()
+        return {**vars(self), "path": str(Path(self.path).absolute()) if is_file else self.path}
 
     def stored(self, indexes: Sequence[int], window: Window) -> Array:
         """Values as stored. Bands count from 0, and the window must lie inside the raster."""
@@ -104,7 +114,7 @@ def _handle(raster: Raster) -> tuple[Any, threading.Lock]:
 @contextmanager
 def raster_session() -> Iterator[None]:
     """Bound GDAL's cache, which by default grows to a twentieth of the memory, and close files afterwards."""
-    cache = {} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": _CACHE_BYTES}
+    cache = {} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": limits.RASTER_CACHE_BYTES}
     try:
         with rasterio.Env(**cache):
             yield
@@ -146,6 +156,14 @@ def from_file(path: str, crs: Any) -> Raster:
                 StoredBand, descriptions, file.dtypes, file.nodatavals, file.scales, file.offsets, colors
             )
             has_mask = file.mask_flag_enums[0] == [MaskFlags.per_dataset]
-            return Raster(path, grid, tuple(bands), has_mask, file.block_shapes[0][1] == file.width)
+            return Raster(
+                path,
+                grid,
+                tuple(bands),
+                has_mask,
+                file.block_shapes[0][1] == file.width,
+                None,
+                tuple(file.files),
+            )
     except RasterioError as error:
         raise InputError(f"{path} cannot be opened as a raster. GDAL says: {error}") from error

@@ -23,7 +23,7 @@ class Shapes:
 
     def __init__(self, vectors: Vectors, grid: Grid) -> None:
         crs = vectors.crs_for(grid)
-        parts, owners = _single_parts(vectors.geometries)
+        parts, owners = single_parts(vectors.geometries)
         if not same_crs(crs, grid.crs):
             # Long straight edges bend in another CRS.
             parts = shapely.segmentize(parts, 0.02 if CRS.from_user_input(crs).is_geographic else 2000)
@@ -71,7 +71,7 @@ class Shapes:
         return burnt
 
 
-def _single_parts(geometries: Array) -> tuple[Array, Array]:
+def single_parts(geometries: Array) -> tuple[Array, Array]:
     geometries = geometries.copy()
     invalid = ~shapely.is_valid(geometries)
     geometries[invalid] = shapely.make_valid(geometries[invalid], method="structure", keep_collapsed=False)

@@ -25,7 +25,7 @@ def classify_rows(table: pd.DataFrame, labels: "Labels", where: str) -> tuple[Le
     """The legend of a table's labels, in the user's own legend if there is one, and each row's class."""
     legend, classes = read_classes(table, labels.field, as_list(labels.ignore), where)
     if labels.legend is not None:
-        given = read_legend(labels.legend)
+        given = read_legend(labels.legend, legend, where)
         used, positions = np.unique(
             given.look_up(legend, where, renames=holds_codes(table, labels.field)), return_inverse=True
         )

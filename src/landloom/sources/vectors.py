@@ -2,6 +2,8 @@
 
 import json
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -86,7 +88,9 @@ def read_vectors(source: Any, crs: Any = None) -> Vectors:
     return vectors.take(present)
 
 
-def _read_layer(source: str) -> Any:
+@contextmanager
+def opening_layers(source: str) -> Iterator[tuple[Path, list[str]]]:
+    """The file, and its layers with geometry or the one that is named. GDAL's failures become messages."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
@@ -98,16 +102,26 @@ def _read_layer(source: str) -> Any:
         layers = [found for found, geometry_type in pyogrio.list_layers(path) if geometry_type]
         if not layers:
             raise InputError(f"{path} holds no geometries.")
-        if (layer or len(layers) > 1) and layer not in layers:
-            raise InputError(
-                f"{path} has the layers {listing(layers)}. Choose one: '{path}|layername={layers[0]}'."
-            )
-        with warnings.catch_warnings(action="ignore"):
-            return pyogrio.read_dataframe(path, layer=layer or layers[0], force_2d=True, on_invalid="fix")
-    except (DataSourceError, DataLayerError) as error:
+        if layer and layer not in layers:
+            raise _which_layer(path, layers)
+        yield path, [layer] if layer else layers
+    except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
         raise InputError(
             f"{path} cannot be read as vectors. GDAL says: {str(error).split('; It might help')[0]}"
         ) from error
+
+
+def _which_layer(path: Path, layers: list[str]) -> InputError:
+    return InputError(f"{path} has the layers {listing(layers)}. Choose one: '{path}|layername={layers[0]}'.")
+
+
+def _read_layer(source: str) -> Any:
+    import pyogrio
+
+    with opening_layers(source) as (path, layers), warnings.catch_warnings(action="ignore"):
+        if len(layers) > 1:
+            raise _which_layer(path, layers)
+        return pyogrio.read_dataframe(path, layer=layers[0], force_2d=True, on_invalid="fix")
 
 
 def coordinate_columns(table: pd.DataFrame) -> list[str]:

@@ -12,7 +12,7 @@ from landloom.core.lattice import cell_hectares
 from landloom.core.legend import Legend
 from landloom.mapping.tiles import Engine
 from landloom.sources.area import Area
-from landloom.sources.classmap import ClassMap
+from landloom.sources.classmap import Classes
 from landloom.sources.zones import PlacedZones
 from landloom.workflows.verbs import plain
 
@@ -95,11 +95,11 @@ class AreaCounter:
         ]
 
 
-def read_within(classes: ClassMap, area: Area, window: Window) -> Array:
+def read_within(classes: Classes, area: Area, window: Window) -> Array:
     return np.where(area.inside(window), classes.read(area.grid, window), -1)
 
 
-def measure(classes: ClassMap, area: Area, engine: Engine, zones: Any = None) -> Areas:
+def measure(classes: Classes, area: Area, engine: Engine, zones: Any = None) -> Areas:
     counter = AreaCounter(area.grid, classes.legend, zones)
     windows = engine.tiles(area.grid, area.footprints, classes.footprints(area.grid))
     return counter.add(

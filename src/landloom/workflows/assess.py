@@ -19,13 +19,14 @@ from landloom.mapping.tables import write_table
 from landloom.mapping.tiles import Engine, tiles
 from landloom.report.pictures import Figure, paint_classes
 from landloom.sources.area import Area, disjoint, open_area
-from landloom.sources.classmap import ClassMap, ClassRaster
+from landloom.sources.classmap import Classes, ClassRaster
 from landloom.sources.files import is_table
 from landloom.sources.labels import Labels, PlacedLabels, RasterLabels, cells_within
 from landloom.sources.legends import read_legend
 from landloom.workflows import pages
 from landloom.workflows.areas import measure, read_within
 from landloom.workflows.previews import Previews
+from landloom.workflows.translation.across import across
 from landloom.workflows.verbs import Result, plain, verb
 
 _STATEMENTS = {
@@ -54,6 +55,9 @@ def assess(
     map: Any,
     reference: Any = None,
     *,
+    from_: Any = None,
+    to: Any = None,
+    crosswalk: Any = None,
     design: str | None = None,
     strata: Any = None,
     area: Any = None,
@@ -70,6 +74,8 @@ def assess(
         map: A class raster, or a table with a `class` column.
         reference: `Labels`, or what that takes as its path. Its legend also names an unnamed map's codes.
             A table with both a `map` and a `reference` column needs none.
+        from_, to, crosswalk: For a map in another legend than the reference: its own legend; the one to
+            translate it into, by default the reference's; a table to do that by.
         design: `stratified` or `random`, for a probability sample. Points from `sample` say so themselves.
         strata: A raster of the strata, or a table of their sizes. By default they are the map's classes.
         area: Polygons, or a raster's valid cells, to which the assessment is limited.
@@ -84,34 +90,41 @@ def assess(
     stated = Sampling(design or (None if strata is None else "stratified"), strata, resolution)
     with Outputs(overwrite) as outputs:
         table_path, page = outputs.claim_if(table, [".csv"]), outputs.claim_if(report, pages.SUFFIXES)
-        outputs.protect([map, labels.path, labels.legend, strata, area])
+        outputs.protect([map, labels.path, labels.legend, strata, area, from_, to, crosswalk])
+        is_across = any(given is not None for given in (from_, to, crosswalk))
         figures: list[Figure] = []
         if is_table(map):
             from landloom.workflows.assess_table import assess_table
 
-            if area is not None:
-                raise InputError("--area applies to maps, not to a table of predictions.")
+            if area is not None or is_across:
+                raise InputError(
+                    "--area, --from, --to and --crosswalk apply to maps, not to a table of predictions."
+                )
             kind, accuracy = assess_table(map, labels, stated)
         elif labels.path is None:
             raise InputError("A map is assessed against a reference. Add --reference PATH.")
         else:
             raster = ClassRaster(map, labels.crs)
-            classes = raster.classified(engine)
-            if labels.legend is not None and not classes.legend.named:
+            classes: Classes = raster.classified(engine, legend=from_)
+            if labels.legend is not None and not classes.legend.named and not is_across:
                 # What is ignored in the reference must still count on the map, unless it is no class at all.
-                given = read_legend(labels.legend)
+                given = read_legend(labels.legend, classes.legend, classes.where)
                 known = {*given.by_name, *(str(code) for code in given.by_code)}
                 no_class = [value for value in as_list(labels.ignore) if fold(value) not in known]
                 classes = raster.classified(engine, legend=given, ignore=no_class)
             study, placed = open_area(area, classes.grid, labels.crs), labels.place(classes.grid, engine)
             if not tiles(study.grid, placed.footprints, classes.footprints(study.grid)):
                 raise disjoint(f"The reference {placed.where}", placed.extent, "the map", study.grid)
+            if is_across:
+                classes, placed = across(
+                    classes, placed, labels, to, crosswalk, stated.design == "stratified" and strata is None
+                )
             # Whoever labels a sample of the map has seen the map's codes, whoever made those up.
             is_sample = "stratum_px" in getattr(placed, "table", ())
             legend, (_, positions) = unite(
                 [replace(classes.legend, own_codes=True) if is_sample else classes.legend, placed.legend],
                 [classes.where, placed.where],
-                labels.legend is not None,
+                labels.legend is not None or is_across,
             )
             kind, accuracy = _assess_map(classes, placed, legend, positions, study, stated, engine)
             if page:
@@ -134,7 +147,7 @@ def assess(
 
 
 def _assess_map(
-    classes: ClassMap,
+    classes: Classes,
     placed: PlacedLabels,
     legend: Legend,
     positions: Array,
@@ -163,7 +176,7 @@ def _assess_map(
 
 
 def _cross(
-    classes: ClassMap, placed: PlacedLabels, legend: Legend, positions: Array, study: Area, engine: Engine
+    classes: Classes, placed: PlacedLabels, legend: Legend, positions: Array, study: Area, engine: Engine
 ) -> Array:
     """Counts of (map, reference) classes."""
     size = len(legend)
@@ -197,7 +210,7 @@ def _cross(
 
 
 def _figures(
-    classes: ClassMap, placed: PlacedLabels, legend: Legend, positions: Array, study: Area, engine: Engine
+    classes: Classes, placed: PlacedLabels, legend: Legend, positions: Array, study: Area, engine: Engine
 ) -> list[Figure]:
     previews = Previews(study.grid, tiles(study.grid, study.footprints, classes.footprints(study.grid)))
     mapped = previews.of(lambda window: read_within(classes, study, window), engine, NO_CLASS)

@@ -15,7 +15,7 @@ from landloom.core.legend import NO_CLASS, Legend, recode
 from landloom.core.progress import note
 from landloom.mapping.tiles import Engine, tiles
 from landloom.sources.area import Area
-from landloom.sources.classmap import ClassMap, ClassRaster
+from landloom.sources.classmap import Classes, ClassRaster
 from landloom.sources.files import describe, is_table
 from landloom.sources.labels import PlacedLabels, cells_within
 from landloom.sources.tables import find_column
@@ -28,7 +28,7 @@ _SAME_TOTAL = 0.05
 
 
 def assess_points(
-    classes: ClassMap,
+    classes: Classes,
     points: PlacedLabels,
     legend: Legend,
     positions: Array,
@@ -121,7 +121,7 @@ def _listed_strata(sampling: Sampling, areas: list[ClassArea]) -> list[Stratum]:
 class _Mapped(Area):
     """The part of an area that a map covers."""
 
-    def __init__(self, classes: ClassMap, area: Area) -> None:
+    def __init__(self, classes: Classes, area: Area) -> None:
         self.grid, self.footprints, self._classes, self._area = area.grid, area.footprints, classes, area
 
     def inside(self, window: Window) -> Array:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, cast
 
+import numpy as np
+
 from landloom.core.errors import InputError, listing
 from landloom.core.names import key
 from landloom.core.progress import note
@@ -13,6 +15,7 @@ from landloom.sources.chips import Chips
 from landloom.sources.files import describe, is_local
 from landloom.sources.image import Image
 from landloom.sources.maps import Map
+from landloom.sources.osm.source import Osm, OsmSource
 from landloom.sources.series import Series
 from landloom.workflows.inputs import (
     FromModel,
@@ -23,12 +26,14 @@ from landloom.workflows.inputs import (
     as_sources,
     kind_of,
     open_model,
+    radius_of,
     together,
 )
 from landloom.workflows.model import Model
 from landloom.workflows.recipe import file_record
 from landloom.workflows.records import ChipRecord, InputRecord
 
+_ALIKE = 0.75
 Pictured = Image | Series | Chips
 
 
@@ -37,7 +42,9 @@ def fits(record: InputRecord, kind: Kind) -> bool:
     return kind == record.kind or (record.kind, kind) == ("chips", "image")
 
 
-def bind(model: Model, sources: Any, engine: Engine, device: str, mismatch: str) -> list[Opened]:
+def bind(
+    model: Model, sources: Any, engine: Engine, device: str, mismatch: str, area: Any = None
+) -> list[Opened]:
     """The model's inputs, in its own order, from these sources or else from its training files."""
     given, wanted = as_sources(sources) or training_sources(model), model.manifest.recipe.given_inputs
     takes = listing(f"--{record.kind} {record.name}=PATH" for record in wanted)
@@ -61,8 +68,14 @@ def bind(model: Model, sources: Any, engine: Engine, device: str, mismatch: str)
                 assert record.classes is not None
                 one = one if one.nodata is not None else replace(one, nodata=record.files.ignored)
                 bound.append(Opened(record.name, one, one.open(engine, record.classes.legend)))
+            elif isinstance(one, Osm):
+                source = one.open(record.ontology, None, radius_of(record.features), area is not None)
+                _note_other_mapping(record, source)
+                bound.append(Opened(record.name, one, source))
             else:
-                bound.append(_bind_bands(record, cast(Pictured, one), model.manifest.recipe.chip))
+                bound.append(
+                    _bind_bands(record, cast(Pictured, one).searched_within(area), model.manifest.recipe.chip)
+                )
     earlier = zip(model.manifest.recipe.inputs[len(wanted) :], model.earlier, strict=True)
     beside = alone_or_gridded(bound, len(model.earlier))
     return together(
@@ -76,6 +89,18 @@ def bind(model: Model, sources: Any, engine: Engine, device: str, mismatch: str)
     )
 
 
+def _note_other_mapping(record: InputRecord, source: OsmSource) -> None:
+    """Regions differ in what their mappers record, and a model takes silence for absence."""
+    trained, found = (
+        np.array([entry.count for entry in own], float) for own in (record.ontology, source.classes)
+    )
+    if (shared := np.minimum(trained / trained.sum(), found / found.sum()).sum()) < _ALIKE:
+        note(
+            f"The mix of objects in {source.where} is only {shared:.0%} like that of the training extract, so"
+            " the model's accuracy may not hold."
+        )
+
+
 def training_sources(model: Model) -> list[Source]:
     return [_training_source(record) for record in model.manifest.recipe.given_inputs]
 
@@ -85,16 +110,19 @@ def _training_source(record: InputRecord) -> Source:
     missing = [path for path in files.paths if not is_local(path)]
     if missing or not files.paths:
         lacking = (
-            f"{listing(missing, 3)} is not a local file" if missing else "it was trained on arrays in memory"
+            f"{listing(missing, 3)} is not a local file"
+            if missing
+            else "it was trained on data in memory or on a server"
         )
         raise InputError(
             f"The model cannot go back to its training imagery: {lacking}. Give the imagery with"
             f" --{record.kind}."
         )
-    path = list(files.paths) if len(files.paths) > 1 else files.paths[0]
     if record.classes:
-        return Map(path, record.name, crs=files.crs)
-    options = path, record.name, files.bands, None, files.scale, files.offset, files.crs, files.nodata
+        return files.as_map(record.name, record.classes.legend)
+    if record.ontology:
+        return Osm(files.path, record.name, crs=files.crs)
+    options = files.path, record.name, files.bands, None, files.scale, files.offset, files.crs, files.nodata
     if record.calendar:
         return Series(*options, files.dates, files.season_start)
     return (Chips if record.kind == "chips" else Image)(*options)

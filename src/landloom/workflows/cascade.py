@@ -64,7 +64,7 @@ class ModelSource:
         return len(self.legend)
 
     @property
-    def rasters(self) -> list[Raster]:
+    def rasters(self) -> Sequence[Raster]:
         return self.inputs[0].gridded.rasters
 
     def footprints(self, grid: Grid) -> list[Window]:
@@ -86,6 +86,12 @@ def _its_own(model: Model, where: str, beside: Sequence[Opened]) -> list[Source]
                 f" and the sources here are {listing(f'--{one.kind} {one.name}' for one in beside)}. Give it"
                 " that one, by that name."
             )
-        unused = {"use": None} if hasattr(fitting[0].given, "use") else {}
+        unused = (
+            {"use": None}
+            if hasattr(fitting[0].given, "use")
+            else {"ontology": None}
+            if record.ontology
+            else {}
+        )
         own.append(replace(fitting[0].given, name=record.name, **unused))  # type: ignore[arg-type]
     return own

@@ -23,15 +23,16 @@ from landloom.mapping.tiles import Engine, tiles
 from landloom.mapping.writers import MAP_SUFFIXES
 from landloom.report.wording import percent
 from landloom.sources.area import open_area
-from landloom.sources.classmap import ClassRaster
+from landloom.sources.classmap import Classes, ClassRaster
 from landloom.sources.confidence import open_confidence
-from landloom.sources.files import describe
+from landloom.sources.files import choose_grid, describe
 from landloom.sources.zones import PlacedZones
 from landloom.workflows import pages
 from landloom.workflows.change_map import change_figures, write_change_map
 from landloom.workflows.dates import TRANSLATE, Dates, name_dates
-from landloom.workflows.inputs import choose_grid
 from landloom.workflows.previews import Previews
+from landloom.workflows.resuming import resumable
+from landloom.workflows.translation.across import in_one_legend, own_legends
 from landloom.workflows.verbs import Result, plain, verb
 
 
@@ -70,6 +71,9 @@ def change(
     *maps: Any,
     output: PathLike,
     legend: Any = None,
+    from_: Any = None,
+    to: Any = None,
+    crosswalk: Any = None,
     ignore: Any = None,
     confidence: Sequence[Any] = (),
     min_confidence: float = 0.6,
@@ -83,6 +87,7 @@ def change(
     report: PathLike | None = None,
     workers: int | None = None,
     tile_size: int | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> Change:
     """Compare class maps, given oldest first.
@@ -90,13 +95,15 @@ def change(
     Args:
         output: The from-to map of the first and last date: a `.tif`, or a `.gpkg` for polygons.
         legend: Names and colours for the maps' codes. `ignore` lists codes that mean "no data".
+        from_, to, crosswalk: For maps in different legends: a list with the legend of each; the one to
+            compare them in; a table into it. See `docs/translation.md`.
         confidence: A raster for each map. Change is undone where either date is below `min_confidence`.
         min_area: Patches of one transition that are smaller, such as "5ha", are undone.
         like, resolution: The grid. By default the coarsest map's, since finer detail would look like change.
         zones: Polygons, or `Zones`, to report change for.
         table, report: The transitions as CSV; one HTML page.
     """
-    engine = Engine.of(workers, tile_size)
+    engine = Engine.of(workers, tile_size, scheduler)
     confidence = confidence if isinstance(confidence, list | tuple) else [confidence]
     if len(maps) < 2:
         raise InputError(f"change needs at least two maps, oldest first, and was given {len(maps)}.")
@@ -112,7 +119,9 @@ def change(
     with Outputs(overwrite) as outputs:
         staged = outputs.claim(output, MAP_SUFFIXES)
         table_path, page = outputs.claim_if(table, [".csv"]), outputs.claim_if(report, pages.SUFFIXES)
-        outputs.protect([*maps, *confidence, legend, area, like, getattr(zones, "path", zones)])
+        outputs.protect(
+            [*maps, *confidence, legend, to, crosswalk, area, like, getattr(zones, "path", zones)]
+        )
         rasters = [ClassRaster(one, crs) for one in maps]
         coarsest = next(
             one.grid
@@ -122,7 +131,33 @@ def change(
         grid = choose_grid(coarsest, like, resolution, crs)
         if moved := [one.where for one in rasters if one.grid.offset_in(grid) is None]:
             note(f"Resampled to the output grid, which can add false change along edges: {listing(moved)}.")
-        classified = [one.classified(engine, grid, legend, as_list(ignore)) for one in rasters]
+        is_across = any(given is not None for given in (from_, to, crosswalk))
+        classified: Sequence[Classes] = [
+            one.classified(engine, grid, own, as_list(ignore))
+            for one, own in zip(rasters, own_legends(from_, legend, len(maps)), strict=True)
+        ]
+        if is_across:
+            classified = in_one_legend(classified, to, crosswalk)
+        facts = (
+            [one.rasters for one in rasters],
+            legend,
+            from_,
+            to,
+            crosswalk,
+            ignore,
+            min_confidence,
+            min_area,
+            grid,
+        )
+        engine = resumable(
+            engine,
+            staged,
+            facts,
+            crs,
+            getattr(zones, "field", None),
+            masks=(area, getattr(zones, "path", zones), *confidence),
+            crs=crs,
+        )
         confidences = [open_confidence(one, crs) for one in confidence]
         if far := [
             describe(one)
@@ -132,7 +167,7 @@ def change(
             raise InputError(f"The confidence raster {listing(far)} does not overlap the maps.")
         dates = Dates(
             classified,
-            legend is not None,
+            legend is not None or is_across,
             open_area(area, grid, crs),
             confidences,
             min_confidence,
@@ -145,7 +180,7 @@ def change(
         measured = {}
         for pair in dict.fromkeys([*pairwise(range(len(maps))), (0, last)]):
             matrices, suppressed = _tally(dates, *pair, placed if pair == (0, last) else None)
-            if legend is None:
+            if legend is None and not is_across:
                 _refuse_recoded(dates, *pair, matrices[None])
             span, found = years and years[pair[1]] - years[pair[0]], summarise(matrices[None], dates.legend)
             rate = found.changed_ha / found.total_ha / (span or 1)

@@ -1,7 +1,7 @@
 """`compare`: several methods or feature sets on the same folds."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ from landloom.report.wording import percent
 from landloom.workflows import pages
 from landloom.workflows.recipe import feature_names
 from landloom.workflows.samples import Samples, room_for
+from landloom.workflows.stack import FeaturePath, Stack
 from landloom.workflows.study import configure, open_study
 from landloom.workflows.trial import Plan, Trial, job_for, prepare
 from landloom.workflows.validation import (
@@ -64,6 +65,16 @@ class Candidate:
     learning_curve: list[CurvePoint] | None
 
 
+@dataclass(frozen=True)
+class Addition:
+    """What a source adds to all the others."""
+
+    candidate: str
+    source: str
+    overall_accuracy: float
+    macro_f1: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Result):
     scheme: str
@@ -73,6 +84,8 @@ class Comparison(Result):
     candidates: list[Candidate]
     """The most accurate first."""
     verdict: str
+    additions: list[Addition]
+    """With `ablate`."""
 
 
 @verb
@@ -85,6 +98,7 @@ def compare(
     settings: Mapping[str, Any] | None = None,
     validation: str = "matched",
     learning_curve: bool = False,
+    ablate: bool = False,
     tune: int = 0,
     time_limit: str | float | None = None,
     device: str = "auto",
@@ -94,15 +108,21 @@ def compare(
     report: PathLike | None = None,
     seed: int = 0,
     workers: int | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> Comparison:
     """Validate every method with every feature set, on the same samples and folds.
 
     A setting goes to each method or feature that has it. `learning_curve` repeats the validation with a
-    tenth to three quarters of the labels. With a network among the methods, all share one hold-out, and
+    tenth to three quarters of the labels. `ablate` also leaves out each source in turn, and tries each alone.
+    With a network among the methods, all share one hold-out, and
     `time_limit` is for each fit. The other arguments are those of `train`.
     """
-    engine, names, settings = Engine.of(workers), list(dict.fromkeys(as_list(methods))), settings or {}
+    engine, names, settings = (
+        Engine.of(workers, None, scheduler),
+        list(dict.fromkeys(as_list(methods))),
+        settings or {},
+    )
     sets = [
         feature_names(features)
         for features in ([feature_sets] if isinstance(feature_sets, str) else feature_sets or [""])
@@ -118,12 +138,17 @@ def compare(
         page = outputs.claim_if(report, pages.SUFFIXES)
         study = open_study(sources, labels, area, like, resolution, settings, engine, device)
         views = list(dict.fromkeys(method.view() for method in asked))
+        if ablate and len(study.inputs) < 2:
+            raise InputError("--ablate shows what each source adds, so it needs two sources or more.")
         paths = [
-            (features, view, study.path(features, settings, view)) for features in sets for view in views
+            (features, view, variant, part)
+            for features in sets
+            for view in views
+            for variant, part in _variants(study.path(features, settings, view), ablate)
         ]
         most = min(max(method.most_samples() for method in asked), *(room_for(path) for *_, path in paths))
         candidates, folds = [], None
-        for features, view, path in paths:
+        for features, view, variant, path in paths:
             samples = study.samples(path, most, seed)
             folds = folds or plan.folds(study, samples, seed)
             if not (splits := plan.splits(folds, samples)):
@@ -133,10 +158,12 @@ def compare(
             for name, method in zip(names, asked, strict=True):
                 if method.view() == view:
                     label = f"{name}: {','.join(features) or 'default'}" if len(sets) > 1 else name
+                    label += variant and f", {variant}"
                     trial = prepare(study, path, samples, most, method, plan, folds, settings, job)
                     outcome, scores = _scores(trial, folds, splits, job, label, learning_curve)
                     kinds = dict.fromkeys(kind for record in path.recipe.inputs for kind in record.features)
                     candidates.append(Candidate(name=label, method=name, features=list(kinds), **scores))
+        additions = _additions(candidates, [opened.name for opened in study.inputs] if ablate else [])
         candidates.sort(key=lambda candidate: -candidate.overall_accuracy)
         result = Comparison(
             scheme=outcome.scheme,
@@ -145,10 +172,46 @@ def compare(
             samples=len(samples.batch),
             candidates=candidates,
             verdict=_verdict(candidates),
+            additions=additions,
         )
         if page:
             pages.write(page, "compare", result)
         return result
+
+
+def _variants(path: FeaturePath, ablate: bool) -> Iterator[tuple[str, FeaturePath]]:
+    """A source that is left out still limits the ground, so all have the same samples."""
+    yield "", path
+    names = [record.name for record in path.recipe.inputs] * ablate
+    subsets = {f"without {name}": set(names) - {name} for name in names}
+    subsets |= {f"{name} alone": {name} for name in names if len(names) > 2}
+    for label, kept in subsets.items():
+        assert isinstance(path, Stack)
+        records = [
+            one if one.name in kept else one.model_copy(update={"features": {}}) for one in path.recipe.inputs
+        ]
+        if any(record.features for record in records):
+            yield (
+                label,
+                Stack(
+                    path.recipe.model_copy(update={"inputs": tuple(records)}),
+                    path.filler,
+                    path.sources,
+                    path.grid,
+                ),
+            )
+
+
+def _additions(candidates: list[Candidate], sources: list[str]) -> list[Addition]:
+    by_name = {candidate.name: candidate for candidate in candidates}
+    return [
+        Addition(
+            whole.name, source, whole.overall_accuracy - less.overall_accuracy, whole.macro_f1 - less.macro_f1
+        )
+        for whole in candidates
+        for source in sources
+        if (less := by_name.get(f"{whole.name}, without {source}"))
+    ]
 
 
 def _scores(

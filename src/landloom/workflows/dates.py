@@ -14,12 +14,13 @@ from landloom.core.legend import NO_CLASS, Legend, recode, unite
 from landloom.core.progress import note
 from landloom.mapping.tiles import Engine
 from landloom.sources.area import Area, disjoint
-from landloom.sources.classmap import ClassMap
+from landloom.sources.classmap import Classes
 from landloom.sources.mosaic import Mosaic
 
 Item = TypeVar("Item")
 TRANSLATE = (
-    "Bring them to one legend with `landloom translate` first or, if they do share one, say so with --legend."
+    "Give each map's legend with --from, or a --crosswalk; or use `landloom translate` first. If they do"
+    " share one, say so with --legend."
 )
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:-?(0[1-9]|1[0-2])-?([0-3]\d))?(?!\d)")
 
@@ -47,7 +48,7 @@ def name_dates(files: Sequence[str]) -> tuple[list[str], list[float] | None]:
     ), None
 
 
-def common_legend(maps: Sequence[ClassMap], vouched: bool) -> tuple[Legend, list[Array]]:
+def common_legend(maps: Sequence[Classes], vouched: bool) -> tuple[Legend, list[Array]]:
     united, positions = unite([one.legend for one in maps], [one.where for one in maps], vouched)
     for other, own in zip(maps[1:], positions[1:], strict=True):
         shared = np.intersect1d(positions[0], own)
@@ -70,7 +71,7 @@ class Dates:
 
     def __init__(
         self,
-        maps: Sequence[ClassMap],
+        maps: Sequence[Classes],
         vouched: bool,
         study: Area,
         confidences: Sequence[Mosaic],
@@ -119,7 +120,7 @@ class Dates:
 
         windows = self.windows(first, last)
         if self._min_area is None:
-            yield from self.engine.run(lambda window: work(window, *compare(window)), windows, "Comparing")
+            yield from self.engine.spread(lambda window: work(window, *compare(window)), windows, "Comparing")
             return
         from landloom.mapping.sieve import sieve
 
@@ -128,7 +129,7 @@ class Dates:
             return window, np.where(before != after, before * len(self.legend) + after, NO_CLASS)
 
         for window, kept in sieve(
-            self.engine.run(changes, windows, "Comparing"),
+            self.engine.spread(changes, windows, "Comparing"),
             self.study.grid,
             self._min_area,
             self._scratch,

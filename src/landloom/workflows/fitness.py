@@ -41,7 +41,7 @@ def check_fit(
     covariance = np.linalg.inv(model.filler.precision) if model.filler else np.empty((0, 0))
     fitted, shifts, outside = [], [], np.zeros(sample.shape[1])
     for (record, own), opened in zip(model.manifest.recipe.layers(), inputs, strict=True):
-        if record.classes:
+        if record.classes or record.ontology:
             fitted.append(opened)
             continue
         values, source = sample[own].reshape(len(record.bands), -1), cast(Any, opened.source)

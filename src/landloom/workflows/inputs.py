@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 from landloom.core.errors import InputError, listing
 from landloom.core.grid import Grid
 from landloom.core.progress import note
+from landloom.features.table import ENCODINGS, settle
 from landloom.mapping.tiles import Engine
 from landloom.sources.bands import split_file_name
 from landloom.sources.chips import Chips, ChipSet
-from landloom.sources.files import describe, is_chips, is_table, open_rasters
+from landloom.sources.files import describe, is_chips, is_extract, is_local, is_table
 from landloom.sources.image import Image, ImageSource
 from landloom.sources.maps import Map, MapSource
-from landloom.sources.mosaic import enclosing_grid
+from landloom.sources.osm.ontologies import OntologySettings
+from landloom.sources.osm.source import RADIUS_M, Osm, OsmSource
 from landloom.sources.seasons import SeriesSettings
 from landloom.sources.series import Series
 
@@ -23,8 +25,8 @@ if TYPE_CHECKING:
     from landloom.sources.series_table import SeriesTable
     from landloom.workflows.cascade import ModelSource
 
-Gridded: TypeAlias = "ImageSource | Cube | MapSource | ModelSource"
-Kind = Literal["chips", "image", "series", "map", "model"]
+Gridded: TypeAlias = "ImageSource | Cube | OsmSource | MapSource | ModelSource"
+Kind = Literal["chips", "image", "series", "osm", "map", "model"]
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,15 @@ class FromModel:
     crs = None
 
 
-Source: TypeAlias = Chips | Image | Series | Map | FromModel
-_KINDS: dict[type, Kind] = {Chips: "chips", Image: "image", Series: "series", Map: "map", FromModel: "model"}
+Source: TypeAlias = Chips | Image | Series | Osm | Map | FromModel
+_KINDS: dict[type, Kind] = {
+    Chips: "chips",
+    Image: "image",
+    Series: "series",
+    Osm: "osm",
+    Map: "map",
+    FromModel: "model",
+}
 """In the order that their layers are stacked in."""
 
 
@@ -78,9 +87,10 @@ class Opened:
 
     @property
     def paths(self) -> list[str]:
-        is_one = not self.has_grid or self.kind == "model"
-        paths = [self.source.where] if is_one else [raster.path for raster in self.gridded.rasters]
-        return [path for path in dict.fromkeys(paths) if Path(path).expanduser().exists()]
+        """The local files that open it again. For a product, those hold what its rasters do not say."""
+        rasters = self.gridded.rasters if self.has_grid and self.kind != "model" else ()
+        paths = [raster.origin or raster.path for raster in rasters] or [self.source.where]
+        return [path for path in dict.fromkeys(paths) if is_local(str(Path(path).expanduser()))]
 
 
 def kind_of(given: Source) -> Kind:
@@ -90,8 +100,10 @@ def kind_of(given: Source) -> Kind:
 def _wrapped(one: Any) -> Source:
     if isinstance(one, Source):
         return one
-    if type(one).__name__ == "Model" or describe(one).lower().endswith(".loom"):
+    if type(one).__name__ in ("Model", "Translator") or describe(one).lower().endswith(".loom"):
         return FromModel(one)
+    if is_extract(one):
+        return Osm(one)
     return Series(one) if is_table(one) else Chips(one) if is_chips(one) else Image(one)
 
 
@@ -119,37 +131,62 @@ def _join_band_files(images: list[Image]) -> list[Image]:
     return [joined] if all(replace(image, path=paths) == joined for image in images) else images
 
 
-def open_inputs(
-    sources: Any, settings: Mapping[str, Any], engine: Engine, field: str | None = None, device: str = "auto"
-) -> list[Opened]:
-    given, timing = as_sources(sources), SeriesSettings.parse(settings, "series.")
-    if not given:
-        raise InputError("No source was given. Add --image, --series, --chips or --map.")
-    if isinstance(given[0], FromModel):
-        from landloom.workflows.binding import training_sources
-        from landloom.workflows.model import Model
-
-        given = as_sources([*training_sources(Model.load(given[0].path)), *given])
-        note(f"The sources are those that the earlier model was trained on: {describe(given[0].path)}.")
+def source_names(given: Sequence[Source]) -> list[str]:
     names = []
     for position, one in enumerate(given):
         earlier = sum(type(other) is type(one) for other in given[:position])
         names.append(one.name or f"{kind_of(one)}{earlier + 1 if earlier else ''}")
     if len(set(names)) < len(names):
         raise InputError(f"Two sources have the same name ({listing(names)}). Give each its own: NAME=PATH.")
+    return names
+
+
+def open_inputs(
+    sources: Any,
+    settings: Mapping[str, Any],
+    engine: Engine,
+    field: str | None = None,
+    device: str = "auto",
+    area: Any = None,
+    labels: Any = None,
+) -> list[Opened]:
+    """A catalogue is searched within the area or else round the labels."""
+    given, timing = as_sources(sources), SeriesSettings.parse(settings, "series.")
+    if not given:
+        raise InputError("No source was given. Add --image, --series, --chips, --osm or --map.")
+    if isinstance(given[0], FromModel):
+        from landloom.workflows.binding import training_sources
+        from landloom.workflows.model import Model
+
+        given = as_sources([*training_sources(Model.load(given[0].path)), *given])
+        note(f"The sources are those that the earlier model was trained on: {describe(given[0].path)}.")
     inputs: list[Opened] = []
-    for name, one in zip(names, given, strict=True):
+    for name, one in zip(source_names(given), given, strict=True):
         if isinstance(one, FromModel):
             inputs.append(open_model(name, one, alone_or_gridded(inputs, 1), engine, device, "refuse"))
         elif isinstance(one, Chips):
             inputs.append(Opened(name, known := one.as_known(), known.open()))
+        elif isinstance(one, Osm):
+            level = OntologySettings.parse(settings, "ontology.").level
+            given_radii = [name for name in ENCODINGS if f"{name}.radius" in settings]
+            inputs.append(
+                Opened(
+                    name, one, one.open((), level, radius_of(settle(given_radii, settings)), area is not None)
+                )
+            )
         elif isinstance(one, Map):
             inputs.append(Opened(name, one, one.open(engine)))
         else:
+            one = one.searched_within(labels if area is None else area)
             inputs.append(
                 Opened(name, one, one.open(timing, field) if isinstance(one, Series) else one.open())
             )
     return together(inputs)
+
+
+def radius_of(features: Mapping[str, Mapping[str, Any]]) -> float:
+    """How far from any object the ground is still mapped."""
+    return max((own["radius"] for own in features.values() if "radius" in own), default=RADIUS_M)
 
 
 def open_model(
@@ -186,21 +223,21 @@ def has_imagery(inputs: Sequence[Opened]) -> bool:
 
 
 def finest_grid(inputs: Sequence[Opened], aligned_to: Grid | None = None) -> Grid:
-    """That of the imagery. Maps alone take the cells of `aligned_to`, if there is such a grid."""
+    """That of the imagery.
+
+    Maps and geo-objects alone take the cells of `aligned_to`, if there is such a grid.
+    """
     grids = [opened.gridded.grid for opened in inputs if has_imagery([opened]) == has_imagery(inputs)]
+    if not has_imagery(inputs) and not aligned_to:
+        # Geo-objects have no cells of their own.
+        grids = [opened.gridded.grid for opened in inputs if opened.kind == "map"] or grids
     finest = next(grid for grid in grids if grid.cell_m < 1.05 * min(grid.cell_m for grid in grids))
-    if has_imagery(inputs) or not aligned_to or not (reach := finest.footprint_in(aligned_to)):
+    smallest = min(grids, key=lambda grid: grid.area_m2)
+    if has_imagery(inputs) or not aligned_to or not (reach := smallest.footprint_in(aligned_to)):
         return finest
     return aligned_to.cut(reach)
 
 
-def choose_grid(default: Grid, like: Any, resolution: float | None, crs: Any = None) -> Grid:
-    check_resolution(resolution)
-    grid = default if like is None else enclosing_grid([raster.grid for raster in open_rasters(like, crs)])
-    return grid if resolution is None else grid.at_resolution(resolution)
-
-
-def check_resolution(resolution: float | None) -> float | None:
-    if resolution is not None and not 0 < resolution < 1e7:
-        raise InputError(f"--resolution is {resolution:g}; it must be a cell size in metres.")
-    return resolution
+def is_translation(sources: Any) -> bool:
+    given = as_sources(sources)
+    return len(given) > 1 and all(isinstance(one, Map) for one in given)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -20,16 +20,11 @@ from landloom.sources.mosaic import Mosaic, Piece
 from landloom.workflows.chip_path import ChipClassifier, ChipPath
 from landloom.workflows.inputs import Opened, finest_grid
 from landloom.workflows.model import Model
+from landloom.workflows.painting import Tile
 from landloom.workflows.stack import Stack
 
 _SAME_CELL = 1.2
 """Cells within this factor of the model's are used as they are."""
-
-
-class Tile(NamedTuple):
-    classes: Array
-    probabilities: Array | None
-    filled: int
 
 
 @dataclass(frozen=True)
@@ -87,7 +82,7 @@ class Mapper:
         inside = self.area.inside(window)
         if not (self.smooth or self.keep_probabilities or self.regridded or self.scanner):
             values, valid, filled = self._features(window, inside)
-            classes = np.full(window.shape, NO_CLASS, np.int32)
+            classes = np.full(window.shape, NO_CLASS, np.int16)
             classes[valid] = self.classifier.decide(values)
             return Tile(classes, None, int(filled.sum()))
         if self.regridded:
@@ -95,10 +90,7 @@ class Mapper:
         else:
             probabilities, count = self.probabilities(window, inside)
         np.copyto(probabilities, np.nan, where=~inside)
-        classes = np.where(np.isnan(probabilities[0]), NO_CLASS, probabilities.argmax(axis=0)).astype(
-            np.int32
-        )
-        return Tile(classes, probabilities, count)
+        return Tile(most_probable(probabilities), probabilities if self.keep_probabilities else None, count)
 
     def probabilities(self, window: Window, inside: Array | bool = True) -> tuple[Array, int]:
         padded = window.padded(smoothing.HALO if self.smooth else 0)
@@ -120,10 +112,11 @@ class Mapper:
         """(sample, feature) values of the valid cells, which cells those are, and which had gaps."""
         layers, filled = self.stack.read(window, self.stack.halo)
         valid = layers.with_halo(0).valid & wanted
-        if not valid.any():
-            return np.empty((0, len(self.stack.names)), np.float32), valid, valid
-        values = self.stack.compute(layers).reshape(len(self.stack.names), -1)
-        return (values if valid.all() else values.compress(valid.ravel(), axis=1)).T, valid, filled & valid
+        return self.stack.rows(layers, valid), valid, filled & valid
+
+
+def most_probable(probabilities: Array) -> Array:
+    return np.where(np.isnan(probabilities[0]), NO_CLASS, probabilities.argmax(axis=0)).astype(np.int16)
 
 
 def _probabilities_only(mapper: Mapper, window: Window) -> Array:

@@ -1,20 +1,18 @@
-"""The model file: one zip of JSON and safetensors. Opening it runs no code and contacts no host."""
+"""A trained model, and what its file holds: JSON and safetensors."""
 
 import hashlib
-import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 from affine import Affine
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from landloom.core import limits
 from landloom.core.arrays import Array
@@ -23,27 +21,16 @@ from landloom.core.grid import Grid
 from landloom.core.interfaces import Classifier, Method
 from landloom.core.legend import Legend
 from landloom.core.settings import Settings
+from landloom.core.version import __version__
 from landloom.features.gaps import GapFiller
 from landloom.mapping.outputs import Outputs, PathLike
-from landloom.methods.names import method_named
+from landloom.methods.names import method_named, name_of
 from landloom.methods.nets.fitted import Net
 from landloom.methods.scores import part
+from landloom.workflows.archive import ARRAYS, FORMAT_VERSION, MANIFEST, read_manifest, reading, write_member
 from landloom.workflows.records import LegendRecord, Recipe, Wkt
 from landloom.workflows.stack import FeaturePath
-
-FORMAT_VERSION = 2
-"""Version 2 only adds to 1, whose files are read as they are."""
-_MANIFEST, _ARRAYS = "manifest.json", "arrays.safetensors"
-_DAMAGE = (
-    ValueError,
-    KeyError,
-    TypeError,
-    EOFError,
-    RuntimeError,
-    zipfile.BadZipFile,
-    zlib.error,
-    safetensors.SafetensorError,
-)
+from landloom.workflows.verbs import plain
 
 
 class GridRecord(Settings):
@@ -51,20 +38,24 @@ class GridRecord(Settings):
     transform: tuple[float, float, float, float, float, float]
     shape: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]]
 
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.crs, Affine(*self.transform), *self.shape)
+
 
 class Target(LegendRecord):
-    """What a model maps. Only translators have more than one."""
+    """What a model maps."""
 
     name: str
     grid: GridRecord | None
     """The one that the model was trained on, unless that was a table or chips."""
 
     @classmethod
-    def of(cls, legend: Legend, grid: Grid | None) -> "Target":
+    def of(cls, legend: Legend, grid: Grid | None, name: str = "class", **more: Any) -> Self:
         record = (
             GridRecord(crs=grid.crs, transform=grid.transform[:6], shape=grid.window.shape) if grid else None
         )
-        return cls(name="class", grid=record, **cls.fields_of(legend))
+        return cls(name=name, grid=record, **cls.fields_of(legend), **more)
 
 
 class LabelRecord(Settings):
@@ -106,8 +97,21 @@ class Manifest(Settings):
     labelling: LabelRecord | None = None
 
 
+class Storable:
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        with Outputs(overwrite) as outputs:
+            self.write(outputs.claim(path))
+
+    def write(self, path: Path) -> None:
+        with zipfile.ZipFile(path, "w") as archive:
+            self.write_to(archive, "")
+
+    def write_to(self, archive: zipfile.ZipFile, folder: str) -> None:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, repr=False)
-class Model:
+class Model(Storable):
     """A trained model: how to make features from imagery, and the classifier that takes them."""
 
     manifest: Manifest
@@ -116,6 +120,30 @@ class Model:
     path: Path | None = None
     earlier: tuple["Model", ...] = ()
     """The models among its sources, in order."""
+
+    @classmethod
+    def of(
+        cls,
+        path: FeaturePath,
+        asked: str,
+        method: Method,
+        classifier: Classifier,
+        target: Target,
+        validation: Any,
+        **facts: Any,
+    ) -> "Model":
+        """`facts` are the manifest's samples, provenance and labelling."""
+        manifest = Manifest(
+            format_version=FORMAT_VERSION,
+            software=f"landloom {__version__}",
+            recipe=path.recipe,
+            features=tuple(path.learnt),
+            method=MethodRecord(asked=asked, name=name_of(method), settings=method.model_dump()),
+            targets=(target,),
+            validation=ValidationRecord(**plain(validation)),
+            **facts,
+        )
+        return cls(manifest, path.filler, classifier)
 
     def __repr__(self) -> str:
         return f"<landloom.Model: {self.manifest.method.name}, {len(self.legend)} classes>"
@@ -145,12 +173,21 @@ class Model:
     @property
     def grid(self) -> Grid | None:
         record = self.manifest.targets[0].grid
-        return Grid(record.crs, Affine(*record.transform), *record.shape) if record else None
+        return record.grid if record else None
+
+    @property
+    def signature(self) -> str:
+        """For a map's tags."""
+        return (
+            f"{self.path.name if self.path else 'unsaved'} ({self.manifest.method.name}, {self.fingerprint})"
+        )
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for models that make the same maps from the same files."""
-        digest = hashlib.sha256(self.manifest.model_dump_json(include={"recipe", "targets"}).encode())
+        digest = hashlib.sha256(
+            self.manifest.model_dump_json(include={"recipe", "targets", "method"}).encode()
+        )
         for _, array in sorted(self._arrays().items()):
             digest.update(array.data)
         for model in self.earlier:
@@ -168,74 +205,38 @@ class Model:
             for name, array in arrays.items()
         }
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        with Outputs(overwrite) as outputs:
-            self.write(outputs.claim(path))
-
-    def write(self, path: Path) -> None:
-        with zipfile.ZipFile(path, "w") as archive:
-            self._write(archive, "")
-
-    def _write(self, archive: zipfile.ZipFile, folder: str) -> None:
-        members = {
-            _MANIFEST: self.manifest.model_dump_json(indent=1).encode(),
-            _ARRAYS: safetensors.numpy.save(self._arrays()),
-        }
+    def write_to(self, archive: zipfile.ZipFile, folder: str) -> None:
+        write_member(archive, folder + MANIFEST, self.manifest.model_dump_json(indent=1).encode())
         # A network's weights hardly shrink.
-        packing = zipfile.ZIP_STORED if self.method.is_network else zipfile.ZIP_DEFLATED
-        for name, content in members.items():
-            # A bare ZipInfo has a fixed date, so the same model is the same bytes.
-            archive.writestr(zipfile.ZipInfo(folder + name), content, packing, compresslevel=1)
+        write_member(
+            archive, folder + ARRAYS, safetensors.numpy.save(self._arrays()), not self.method.is_network
+        )
         for number, model in enumerate(self.earlier):
-            model._write(archive, f"{folder}{number}/")
+            model.write_to(archive, f"{folder}{number}/")
 
     @classmethod
     def load(cls, path: "PathLike | Model") -> "Model":
         if isinstance(path, Model):
             return path
-        file = Path(path).expanduser()
-        if not file.is_file():
-            raise InputError(f"The model {path} does not exist. `landloom train` makes one.")
-        try:
-            with zipfile.ZipFile(file) as archive:
-                for name, limit in ((_MANIFEST, limits.MANIFEST_BYTES), (_ARRAYS, limits.MODEL_BYTES)):
-                    size = sum(
-                        member.file_size for member in archive.infolist() if member.filename.endswith(name)
-                    )
-                    limits.check(f"Bytes in {name}", size, limit, "No real model is that large.")
-                return replace(cls._read(archive, ""), path=file)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(
-                f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}."
-            ) from error
-        except (*_DAMAGE, OSError) as error:
-            raise InputError(
-                f"{path} is not a landloom model, or is damaged ({error}). Copy or train it again."
-            ) from error
+        with reading(path) as archive:
+            return replace(cls.read_from(archive, ""), path=Path(path).expanduser())
 
     @classmethod
-    def _read(cls, archive: zipfile.ZipFile, folder: str) -> "Model":
+    def read_from(cls, archive: zipfile.ZipFile, folder: str) -> "Model":
         limits.check(
             "Models within models", folder.count("/"), limits.NESTED_MODELS, "No real model has so many."
         )
-        stated = json.loads(archive.read(folder + _MANIFEST))
-        if stated["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"It has format version {stated['format_version']}, and this landloom reads up to"
-                f" {FORMAT_VERSION}. Upgrade landloom."
-            )
+        if "maps" in (stated := read_manifest(archive, folder)):
+            raise InputError("It is a translator, which only `predict --to` and `features` take.")
         manifest = Manifest.model_validate(stated)
-        arrays, recipe = safetensors.numpy.load(archive.read(folder + _ARRAYS)), manifest.recipe
+        arrays, recipe = safetensors.numpy.load(archive.read(folder + ARRAYS)), manifest.recipe
         if FeaturePath(recipe).learnt != list(manifest.features):
             raise ValueError("its features do not follow from its bands")
         classifier = _method_of(manifest).restore(
             part(arrays, "classifier/"), len(manifest.features), len(manifest.targets[0].classes)
         )
         records = [record for record in recipe.inputs if record.kind == "model"]
-        earlier = tuple(cls._read(archive, f"{folder}{number}/") for number in range(len(records)))
+        earlier = tuple(cls.read_from(archive, f"{folder}{number}/") for number in range(len(records)))
         if any(
             len(model.legend) != len(record.bands) for model, record in zip(earlier, records, strict=True)
         ):

@@ -19,6 +19,7 @@ from landloom.report.page import render
 from landloom.sources.area import Area
 from landloom.sources.chips import ChipSet
 from landloom.sources.labels import PlacedLabels, cells_within
+from landloom.sources.osm.source import OsmSource
 from landloom.workflows.inputs import Gridded
 from landloom.workflows.previews import Previews
 from landloom.workflows.verbs import Result
@@ -67,6 +68,8 @@ def visible(source: Gridded) -> Callable[[Grid, Window], Array]:
     A series is averaged over time or, if it has no colours, shown at three times of its season. A map is
     shown in its classes' colours.
     """
+    if isinstance(source, OsmSource):
+        return source.sketch
     if hasattr(source, "legend"):
         palette = np.array([rgb(entry.color) for entry in source.legend], np.float32).T
         return lambda grid, window: np.tensordot(palette, source.read(grid, window), 1)
@@ -94,6 +97,11 @@ def imagery_pane(views: Sequence[Array]) -> Pane:
         "Imagery",
         [pictures.data_uri(pictures.paint_imagery(bands, limits), photograph=True) for bands in views],
     )
+
+
+def source_pane(source: Gridded, previews: Previews, engine: Engine) -> Pane:
+    views = imagery_views(source, previews, engine)
+    return imagery_pane(views)._replace(label="Imagery" if hasattr(source, "scaling") else "Source")
 
 
 def figures(previews: Previews, over: Pane, under: Pane | None = None) -> list[pictures.Figure]:

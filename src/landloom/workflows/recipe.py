@@ -12,9 +12,11 @@ from landloom.core.grid import parse_crs
 from landloom.core.interfaces import Band, View
 from landloom.core.settings import as_list
 from landloom.features import indices, table
+from landloom.features.objects.cover import RADII_IN_CELLS
 from landloom.features.profile import Profile, by_band
 from landloom.sources.chips import ChipSet
 from landloom.sources.image import Imagery
+from landloom.sources.osm.source import OsmSource
 from landloom.sources.ranges import discard_impossible, index_limit
 from landloom.sources.seasons import SeriesSettings
 from landloom.sources.series import Series
@@ -33,8 +35,14 @@ def check_settings(
     settings: Mapping[str, Any], features: Sequence[str], method_keys: Sequence[str] = ()
 ) -> None:
     """Refuse unknown keys and bad values before any work."""
-    features = [*features, *["fractions"] * ("context" in features)] or table.USUAL
-    general = [*Masking.model_fields, *(f"series.{name}" for name in SeriesSettings.model_fields)]
+    for_objects = {table.FEATURES[name].needs == "osm" for name in features}
+    kept = [name for name in table.USUAL if (table.FEATURES[name].needs == "osm") not in for_objects]
+    features = [*features, *["fractions"] * ("context" in features), *kept]
+    general = [
+        *Masking.model_fields,
+        "ontology.level",
+        *(f"series.{name}" for name in SeriesSettings.model_fields),
+    ]
     valid = list(dict.fromkeys([*method_keys, *table.setting_keys(features), *general]))
     for key in settings:
         if key not in valid:
@@ -54,6 +62,8 @@ def draw_up(
     """Fix every constant from a (layer, sample) survey, whose impossible values become NaN."""
     records: list[InputRecord] = []
     start = 0
+    if cell_m:
+        settings = {"cover.radii": [float(f"{cell_m * cells:.2g}") for cells in RADII_IN_CELLS], **settings}
     for opened in inputs:
         source = opened.source
         values = by_band(sample[start : (start := start + len(source.bands) * source.steps)], source.steps)
@@ -66,10 +76,10 @@ def draw_up(
             calendar=getattr(source, "calendar", None),
             files=file_record(opened),
             features={},
+            ontology=tuple(source.classes) if isinstance(source, OsmSource) else (),
             classes=LegendRecord.fields_of(source.legend) if hasattr(source, "legend") else None,  # type: ignore[arg-type]
         )
-        names = features or table.defaults(record.spectrum, cell_m, view)
-        names = table.of_classes(names) if record.classes else names
+        names = table.for_source(features, record.spectrum, cell_m, view)
         # All sources are in the same place.
         chosen = table.settle([name for name in names if name != "position" or not records], settings)
         usable = table.build(chosen, record.spectrum)
@@ -87,7 +97,9 @@ def draw_up(
         raise InputError(
             "shadows=true needs an --image with the bands red, green and blue. Name them with --bands."
         )
-    return Recipe(inputs=tuple(records), masking=masking, cell_m=cell_m, local_positions=False)
+    return Recipe(
+        inputs=tuple(records), masking=masking, cell_m=cell_m, local_positions=False, sparse=view == "objects"
+    )
 
 
 def _band_record(band: Band, values: Array, where: str) -> BandRecord:
@@ -109,7 +121,9 @@ def file_record(opened: Opened) -> FileRecord:
     }
     if not isinstance(given, Imagery):
         ignored = [str(code) for code in as_list(getattr(given, "nodata", None))]
-        return FileRecord.model_validate({**place, "dtype": "classes", "ignored": ignored})
+        return FileRecord.model_validate(
+            {**place, "dtype": "classes", "ignored": ignored, "field": getattr(given, "field", None)}
+        )
     layout: dict[str, Any] = {"stated_names": [band.name for band in source.bands], "dtype": "table"}
     names = as_list(given.bands)
     if isinstance(source, ChipSet):

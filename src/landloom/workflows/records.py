@@ -7,11 +7,14 @@ from pydantic import AfterValidator, Field
 from rasterio.crs import CRS
 
 from landloom.core import limits
+from landloom.core.builtin import is_builtin
 from landloom.core.interfaces import Band
 from landloom.core.legend import LandClass, Legend
 from landloom.core.names import tidy
+from landloom.core.objects import ObjectClass
 from landloom.core.settings import Settings
 from landloom.features.profile import Profile, Spectrum
+from landloom.sources.maps import Map
 from landloom.sources.seasons import Calendar
 from landloom.workflows.inputs import Kind
 
@@ -50,6 +53,15 @@ class FileRecord(Settings):
     """A map's codes for nodata."""
     dates: str | None = None
     season_start: str | None = None
+    field: str | None = None
+
+    @property
+    def path(self) -> str | list[str]:
+        return list(self.paths) if len(self.paths) > 1 else self.paths[0]
+
+    def as_map(self, name: str, legend: Legend) -> Map:
+        """A name such as `corine` must not decide the coding anew."""
+        return Map(self.path, name, legend if is_builtin(name) else None, self.ignored, self.crs, self.field)
 
 
 class ClassRecord(Settings):
@@ -57,6 +69,7 @@ class ClassRecord(Settings):
     name: str
     color: str = Field(pattern=r"^#[0-9a-f]{6}$")
     parent: str
+    attributes: str = ""
 
 
 class LegendRecord(Settings):
@@ -69,7 +82,9 @@ class LegendRecord(Settings):
 
     @property
     def legend(self) -> Legend:
-        classes = (LandClass(c.code, tidy(c.name), c.color, tidy(c.parent)) for c in self.classes)
+        classes = (
+            LandClass(c.code, tidy(c.name), c.color, tidy(c.parent), c.attributes) for c in self.classes
+        )
         return Legend(tuple(classes), self.own_codes)
 
 
@@ -88,6 +103,8 @@ class InputRecord(Settings):
     features: dict[str, dict[str, Any]]
     classes: LegendRecord | None = None
     """Of a map or a model."""
+    ontology: tuple[ObjectClass, ...] = Field(default=(), max_length=limits.ONTOLOGY_CLASSES)
+    """Of geo-objects: the classes that occurred in training."""
 
     @property
     def is_image(self) -> bool:
@@ -104,18 +121,21 @@ class InputRecord(Settings):
             [band.profile for band in self.bands],
             self.steps,
             self.classes is not None,
+            self.ontology,
         )
 
 
 class Recipe(Settings):
     inputs: tuple[InputRecord, ...] = Field(min_length=1)
-    """Images come first; then series, maps and models."""
+    """Images come first; then series, geo-objects, maps and models."""
     masking: Masking
     cell_m: Annotated[float, Field(gt=0)] | None
     """None if the model was trained on a table, or on chips that state none."""
     local_positions: bool
     """`position` was a table's own x and y, which are on no map."""
     chip: ChipRecord | None = None
+    sparse: bool = False
+    """The classifier takes an encoding of geo-objects as it is."""
 
     @property
     def given_inputs(self) -> list[InputRecord]:

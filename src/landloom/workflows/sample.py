@@ -22,7 +22,7 @@ from landloom.mapping.points import POINT_SUFFIXES, write_points
 from landloom.mapping.tiles import Engine
 from landloom.report.wording import distance
 from landloom.sources.area import Area, open_area
-from landloom.sources.classmap import ClassMap, ClassRaster
+from landloom.sources.classmap import Classes, ClassRaster
 from landloom.sources.confidence import open_confidence
 from landloom.workflows.areas import measure, read_within
 from landloom.workflows.verbs import Result, verb
@@ -216,7 +216,7 @@ def _quotas(
 
 
 def _best_cells(
-    classes: ClassMap,
+    classes: Classes,
     study: Area,
     stratum_of: Array,
     wanted: Array,

@@ -51,29 +51,40 @@ def gather(stack: Stack, labels: PlacedLabels, area: Area, most: int, seed: int,
         for block, part in _blocks(cells, stack.halo):
             layers, _ = stack.read(block, stack.halo)
             part = part.take(part.pick(layers.with_halo(0).valid, block))
-            found.append((part, part.pick(stack.compute(layers), block)))
+            found.append(
+                (part, stack.rows(layers, part.pick(np.arange(block.cells).reshape(block.shape), block)))
+            )
         return found
 
-    parts = [part for found in engine.run(draw, windows, "Sampling") for part in found]
+    parts = [part for found in engine.spread(draw, windows, "Sampling") for part in found]
     columns = np.concatenate([cells[:4] for cells, _ in parts], axis=1)
     # In an order that owes nothing to the tiles, so that the model does not either.
     order = np.lexsort(columns[::-1])
     rows, cols, classes, groups = columns[:, order]
     present, classes, drawn = np.unique(classes, return_inverse=True, return_counts=True)
     batch = Batch(
-        values=np.concatenate([values for _, values in parts], axis=1).take(order, axis=1).T,
+        values=_joined([values for _, values in parts], order),
         labels=classes,
         classes=len(present),
         weights=(counts[present] / drawn)[classes],
         coordinates=ground_positions(stack.grid, rows, cols),
         groups=None if (groups < 0).any() else groups,
         series=stack.series,
+        encoding=stack.encoding,
     )
     return Samples(batch, labels.legend.subset(present), rows, cols, counts[present])
 
 
+def _joined(parts: list[Array], order: Array) -> Array:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate([part.T for part in parts], axis=1).take(order, axis=1).T
+    from scipy.sparse import vstack
+
+    return vstack(parts, format="csr")[order]
+
+
 def room_for(stack: FeaturePath) -> int:
-    return _MOST_VALUES // len(stack.names)
+    return _MOST_VALUES // stack.width
 
 
 def ground_positions(grid: Grid, rows: Array, cols: Array) -> Array:
@@ -111,7 +122,7 @@ def _census(stack: Stack, labels: PlacedLabels, area: Area, windows: list[Window
                 row += np.bincount(part.classes, weights, classes)
         return tally, cells.contested
 
-    tallies = list(engine.run(count, windows, "Reading labels"))
+    tallies = list(engine.spread(count, windows, "Reading labels"))
     usable, filled, lost, lost_ha = sum((tally for tally, _ in tallies), np.zeros((4, classes)))
     names = [entry.label for entry in labels.legend]
     if contested := sum(contested for _, contested in tallies):

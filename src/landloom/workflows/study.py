@@ -21,14 +21,12 @@ from landloom.methods.nets.extra import device_named
 from landloom.sources.area import Area, open_area
 from landloom.sources.chips import Chips
 from landloom.sources.classmap import ClassRaster
-from landloom.sources.files import is_raster, open_rasters
+from landloom.sources.files import check_resolution, choose_grid, is_raster, open_rasters
 from landloom.sources.labels import Labels, PlacedLabels, cells_within
 from landloom.workflows.chip_study import ChipStudy
 from landloom.workflows.inputs import (
     Opened,
     as_sources,
-    check_resolution,
-    choose_grid,
     finest_grid,
     has_imagery,
     input_paths,
@@ -77,6 +75,8 @@ class Study:
 
     def path(self, features: Sequence[str], settings: Mapping[str, Any], view: View) -> Stack:
         windows = self._context_windows
+        if view == "objects" and [opened.kind for opened in self.inputs] != ["osm"]:
+            raise InputError("The perceiver looks at one --osm alone. Trees and dense networks join sources.")
         suited = {
             "context.windows": windows,
             "fractions.windows": settings.get("context.windows", windows),
@@ -185,7 +185,7 @@ def open_study(
     device: str,
 ) -> "AnyStudy":
     labels = Labels.of(labels)
-    inputs = open_inputs(sources, settings, engine, labels.field, device)
+    inputs = open_inputs(sources, settings, engine, labels.field, device, area, labels)
     if not inputs[0].has_grid:
         for_grids = {"labels": labels.path, "area": area, "like": like}
         for_grids |= {"field": labels.field} if inputs[0].kind == "chips" else {"resolution": resolution}
@@ -199,7 +199,9 @@ def open_study(
 
         return TableStudy(inputs, labels, engine)
     if labels.path is None:
-        raise InputError("Imagery needs labels to learn from. Add --labels PATH.")
+        raise InputError(
+            "There is nothing to learn from. Add --labels PATH or, for a translator, a second --map."
+        )
     own = None
     if is_raster(labels.path):
         _refuse_labels_as_band(labels, inputs)

@@ -5,40 +5,35 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from landloom.assessment.folds import Folds, confined_classes
 from landloom.assessment.suspects import doubts
+from landloom.core.errors import InputError
 from landloom.core.grid import parse_crs
 from landloom.core.progress import track
 from landloom.core.settings import as_list
-from landloom.core.version import __version__
 from landloom.mapping.outputs import Outputs, PathLike
 from landloom.mapping.tiles import Engine, tiles
-from landloom.methods.names import name_of
 from landloom.report import pictures
 from landloom.sources.files import describe
 from landloom.sources.labels import Labels
 from landloom.workflows import pages, tuning
 from landloom.workflows.chip_study import ChipStudy
-from landloom.workflows.inputs import input_paths
+from landloom.workflows.inputs import input_paths, is_translation
 from landloom.workflows.model import (
-    FORMAT_VERSION,
     LabelRecord,
-    Manifest,
-    MethodRecord,
     Model,
     Target,
-    ValidationRecord,
 )
 from landloom.workflows.previews import Previews
 from landloom.workflows.profiles import SeasonalSummary, describe_seasons
 from landloom.workflows.recipe import feature_names
 from landloom.workflows.samples import Samples
 from landloom.workflows.study import AnyStudy, Study, configure, open_study
-from landloom.workflows.trial import Plan, job_for, prepare, time_left
+from landloom.workflows.trial import Plan, checkpoint_for, job_for, prepare, time_left
 from landloom.workflows.validation import (
     HeldOut,
     NoValidation,
@@ -46,7 +41,10 @@ from landloom.workflows.validation import (
     hold_out,
     summarise,
 )
-from landloom.workflows.verbs import Result, plain, verb
+from landloom.workflows.verbs import Result, verb
+
+if TYPE_CHECKING:
+    from landloom.workflows.translation.training import TranslatorTraining
 
 _MOST_SUSPECTS = 12
 
@@ -117,12 +115,14 @@ def train(
     report: PathLike | None = None,
     seed: int = 0,
     workers: int | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
-) -> Training:
+) -> "Training | TranslatorTraining":
     """Fit a model and estimate how accurate its map will be.
 
     Args:
-        sources: `Chips`; or an `Image`, `Series`, `Map` or `FromModel`, or a list of them.
+        sources: `Chips`; or an `Image`, `Series`, `Osm`, `Map` or `FromModel`, or a list of them. Several
+            maps with no labels train a translator between them; see `docs/translation.md`.
         labels: `Labels`, or what that takes as its path. Chips and tables of series have their own.
         output: The `.loom` file to write. The result's `model` can be used without one.
         method: `auto`, `xgboost`, `forest`, `extratrees`, `kernel`, `muse`, `stack`, or a network; see
@@ -139,14 +139,25 @@ def train(
     """
     started, engine, chosen, settings = (
         time.monotonic(),
-        Engine.of(workers),
+        Engine.of(workers, None, scheduler),
         feature_names(features),
         settings or {},
     )
     job = job_for(seed, engine, device, time_limit)
+    if Labels.of(labels).path is None and is_translation(sources):
+        from landloom.workflows.translation.training import Brief, train_translator
+
+        if tune or like is not None or validation not in ("matched", "blocks", "none"):
+            raise InputError(
+                "A translator takes no --tune or --like, and is validated on blocks or not at all."
+            )
+        brief = Brief(
+            method, chosen, settings, validation != "none", area, resolution, time_left(job, started)
+        )
+        return train_translator(sources, Labels.of(labels), brief, output, report, engine, overwrite)
     (asked,) = configure([method], chosen, settings, sources, job)
     plan, most = Plan(validation, tune, asked.is_network), asked.most_samples()
-    checkpoint = Path(f"{Path(output).expanduser()}.checkpoint") if output and asked.is_network else None
+    checkpoint = checkpoint_for(output, asked)
     with Outputs(overwrite) as outputs:
         staged, page = outputs.claim_if(output), outputs.claim_if(report, pages.SUFFIXES)
         study = open_study(sources, labels, area, like, resolution, settings, engine, device)
@@ -176,15 +187,14 @@ def train(
             classifier = held.classifier
         else:
             (classifier,) = (fitting.fit(batch, job) for _ in track([0], 1, "" if plan.once else "Fitting"))
-        manifest = Manifest(
-            format_version=FORMAT_VERSION,
-            software=f"landloom {__version__}",
-            recipe=stack.recipe,
-            features=tuple(stack.learnt),
-            method=MethodRecord(asked=method, name=name_of(fitting), settings=fitting.model_dump()),
-            targets=(Target.of(legend, study.grid),),
+        model = Model.of(
+            stack,
+            method,
+            fitting,
+            classifier,
+            Target.of(legend, study.grid),
+            outcome,
             samples=len(batch),
-            validation=ValidationRecord(**plain(outcome)),
             provenance={
                 "labels": study.where,
                 "area": None if area is None else describe(area),
@@ -193,14 +203,14 @@ def train(
             labelling=_labelling(Labels.of(labels), area, most, seed),
         )
         earlier = tuple(cast(Any, opened.source).model for opened in study.inputs if opened.kind == "model")
-        model = Model(manifest, stack.filler, classifier, None if output is None else Path(output), earlier)
+        model = replace(model, path=None if output is None else Path(output), earlier=earlier)
         counts = zip(legend, samples.labelled.tolist(), np.bincount(batch.labels).tolist(), strict=True)
         result = Training(
             model=model,
             path=model.path,
             method=method,
-            fitted=manifest.method.name,
-            settings=manifest.method.settings,
+            fitted=model.manifest.method.name,
+            settings=model.manifest.method.settings,
             samples=len(batch),
             classes=[
                 TrainedClass(entry.code, entry.label, entry.color, labelled, drawn)

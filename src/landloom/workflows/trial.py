@@ -3,11 +3,13 @@
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from landloom.assessment.folds import Folds, confined_classes
 from landloom.core.errors import InputError
 from landloom.core.interfaces import Job, Method
 from landloom.core.settings import parse_duration
+from landloom.mapping.outputs import PathLike
 from landloom.mapping.tiles import Engine
 from landloom.methods.nets.extra import check_device
 from landloom.workflows import tuning
@@ -23,6 +25,10 @@ _FEW_SAMPLES = 1_000
 def job_for(seed: int, engine: Engine, device: str, time_limit: str | float | None) -> Job:
     check_device(device)
     return Job(seed, engine.workers, device, None if time_limit is None else parse_duration(time_limit))
+
+
+def checkpoint_for(output: PathLike | None, method: Method) -> Path | None:
+    return Path(f"{Path(output).expanduser()}.checkpoint") if output and method.is_network else None
 
 
 def time_left(job: Job, started: float) -> Job:

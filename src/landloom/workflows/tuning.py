@@ -72,11 +72,11 @@ def tune(
             trial = study.ask()
             settings: dict[str, Any] = {
                 name: (
-                    trial.suggest_int(name, low, high, log=log)
+                    trial.suggest_int(name, low, high, log=log, step=step)
                     if isinstance(low, int) and isinstance(high, int)
                     else float(f"{trial.suggest_float(name, low, high, log=log):.3g}")
                 )
-                for name, (low, high, log) in space.items()
+                for name, (low, high, log, step) in space.items()
             }
             results.append((merit(method.changed(**settings)), settings))
             study.tell(trial, results[-1][0])

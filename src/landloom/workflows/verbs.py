@@ -39,7 +39,7 @@ def _as_code(value: Any) -> str:
         return repr(os.fspath(value))
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_as_code, value))}]"
-    if type(value).__name__ in ("Image", "Series", "Chips", "Map", "FromModel", "Labels", "Zones"):
+    if type(value).__name__ in ("Image", "Series", "Chips", "Osm", "Map", "FromModel", "Labels", "Zones"):
         given = (f"{name}={_as_code(item)}" for name, item in vars(value).items() if item is not None)
         return f"landloom.{type(value).__name__}({', '.join(given)})"
     return (

@@ -1,24 +1,18 @@
 """Whether networks can run here, and on what."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from landloom.core import extras
 from landloom.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
     import torch
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
-INSTALL = 'In your clone of landloom, run: pip install ".[nets]"'
-
-
-def is_installed() -> bool:
-    return all(map(find_spec, ("torch", "timm", "segmentation_models_pytorch")))
 
 
 def require() -> None:
-    if not is_installed():
-        raise InputError(f"Networks need PyTorch, which comes with the extra 'nets'. {INSTALL}")
+    extras.require("nets", "Networks need PyTorch")
 
 
 def check_device(name: str) -> None:

@@ -38,9 +38,10 @@ class Net:
     def on(self, device: str) -> "Net":
         """Ready to classify."""
         extra.require()
-        from landloom.methods.nets.inference import Runner
+        from landloom.methods.nets.inference import Runner, SparseRunner
 
-        return replace(self, runner=Runner(self.method, self.arrays, self.features, self.classes, device))
+        kind = Runner if self.method.is_standardised else SparseRunner
+        return replace(self, runner=kind(self.method, self.arrays, self.features, self.classes, device))
 
     def probabilities(self, values: Array) -> Array:
         assert self.runner is not None
@@ -69,8 +70,10 @@ class PatchNet(Net):
 def net_of(
     method: Network, arrays: Mapping[str, Array], features: int, classes: int, curve: Curve = ()
 ) -> Net:
-    for name in ("centre", "spread"):
-        checked(arrays[name], np.float32, (features,))
-    if not (arrays["spread"] > 0).all() or not all(np.isfinite(array).all() for array in arrays.values()):
+    if method.is_standardised:
+        checked(arrays["centre"], np.float32, (features,))
+        if not (checked(arrays["spread"], np.float32, (features,)) > 0).all():
+            raise ValueError("a feature's spread is not positive")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("the network's weights are not all finite")
     return (PatchNet if isinstance(method, PatchNetwork) else Net)(method, arrays, features, classes, curve)

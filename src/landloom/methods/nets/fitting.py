@@ -17,7 +17,11 @@ from landloom.methods.nets.fitted import Net, net_of
 from landloom.methods.nets.loop import teach
 from landloom.methods.nets.settings import Network, PatchNetwork
 
-_LESSONS: dict[str, type[lessons.Rows]] = {"patch": lessons.Pictures, "dense patch": lessons.DensePictures}
+_LESSONS: dict[str, type[lessons.Rows]] = {
+    "patch": lessons.Pictures,
+    "dense patch": lessons.DensePictures,
+    "objects": lessons.SparseRows,
+}
 
 
 @contextmanager
@@ -51,7 +55,10 @@ def weights_of(network: nn.Module) -> dict[str, Array]:
 
 
 def fit(method: Network, batch: Batch, job: Job) -> Net:
-    started, features = time.monotonic(), batch.values.shape[1]
+    started, features = (
+        time.monotonic(),
+        batch.values.shape[1] // (batch.encoding[1] if batch.encoding else 1),
+    )
     kind = _LESSONS.get(method.view(), lessons.Rows)
     with own_state(job) as device:
         network = method.build(features, batch.classes, pretrained=True)
@@ -59,8 +66,8 @@ def fit(method: Network, batch: Batch, job: Job) -> Net:
             _try_window(network, method, features)
             network.to(memory_format=torch.channels_last)
         lesson = kind(method, batch, job, device)
-        constants = vars(lesson.standardiser)
-        key = identity(method, job, batch.values, batch.labels, *constants.values())
+        constants = vars(lesson.standardiser) if method.is_standardised else {}
+        key = identity(method, job, np.asarray(batch.values.data), batch.labels, *constants.values())
         curve = teach(network.to(device), lesson, method, job, key, started)
         return net_of(method, constants | weights_of(network), features, batch.classes, curve).on(job.device)
 

@@ -13,6 +13,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError
 from landloom.methods.nets import extra
+from landloom.methods.nets.attention import entries
 from landloom.methods.nets.augmentation import turned
 from landloom.methods.nets.settings import Network, PatchNetwork
 from landloom.methods.nets.standard import Standardiser, laid_out
@@ -20,7 +21,7 @@ from landloom.methods.scores import part
 
 _CELLS_AT_ONCE = {"cpu": 2**16}
 _CELLS_ON_A_GPU = 2**18
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE, _SPARSE_ROWS = 256, 128
 
 
 def rebuilt(build: Callable[[], nn.Module], arrays: Mapping[str, Array]) -> nn.Module:
@@ -81,28 +82,35 @@ class Runner:
     def __init__(
         self, method: Network, arrays: Mapping[str, Array], features: int, classes: int, device: str
     ) -> None:
-        self._device, self._classes = extra.device_named(device), classes
-        self._standardiser = Standardiser(arrays["centre"], arrays["spread"])
+        self._arguments = method, arrays, features, classes, device
+        self._are_scores = not (isinstance(method, PatchNetwork) and method.scan.weighed)
+        self._device, self._planes = extra.device_named(device), classes
+        self._arrays = arrays
         network = rebuilt(lambda: method.build(features, classes, pretrained=False), arrays)
         self._views, self._dense, self._count = 1, False, _ROWS_AT_ONCE
         if isinstance(method, PatchNetwork):
             probe = torch.randn(1, features, method.window, method.window, generator=torch.Generator())
             network = folded(network, probe).to(memory_format=torch.channels_last)
+            self._planes = classes if self._are_scores else network(probe).shape[1]
             self._views, self._dense = method.views, method.scan.dense
             cells = _CELLS_AT_ONCE.get(self._device.type, _CELLS_ON_A_GPU)
             self._count = max(1, cells // method.scan.window**2)
         self._network = network.to(self._device)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker builds it again, for its own device."""
+        return type(self), self._arguments
+
     @torch.inference_mode()
     def __call__(self, values: Array) -> Array:
         keep_to_one_thread()
-        found = np.empty((self._classes, len(values), *values.shape[2:] * self._dense), np.float32)
+        found = np.empty((self._planes, len(values), *values.shape[2:] * self._dense), np.float32)
         for start in range(0, len(values), self._count):
             given = values[start : start + self._count]
             # Rounding depends on a batch's size, and a map must not depend on how its cells were batched.
             batch = torch.zeros(len(given) if self._dense else self._count, *values.shape[1:])
             batch.numpy()[: len(given)] = given
-            standard = self._standardiser(batch.to(self._device))
+            standard = Standardiser(self._arrays["centre"], self._arrays["spread"])(batch.to(self._device))
             total = sum(self._view(standard, view) for view in range(self._views))
             assert isinstance(total, Tensor)
             found[:, start : start + len(given)] = (
@@ -111,5 +119,17 @@ class Runner:
         return found
 
     def _view(self, standard: Tensor, view: int) -> Tensor:
-        probabilities = self._network(laid_out(turned(standard, view))).contiguous().softmax(1)
+        found = self._network(laid_out(turned(standard, view))).contiguous()
+        probabilities = found.softmax(1) if self._are_scores else found
         return turned(probabilities, view, back=True) if self._dense else probabilities
+
+
+class SparseRunner(Runner):
+    @torch.inference_mode()
+    def __call__(self, values: Array) -> Array:
+        keep_to_one_thread()
+        found = np.empty((self._planes, values.shape[0]), np.float32)
+        for start in range(0, values.shape[0], _SPARSE_ROWS):
+            scores = self._network(entries(values[start : start + _SPARSE_ROWS], self._device))
+            found[:, start : start + _SPARSE_ROWS] = scores.softmax(1).T.cpu().numpy()
+        return found

@@ -97,6 +97,7 @@ class DenseNet(Timm):
 class SegNet(DenseNetwork):
     paper: ClassVar[_Defaults] = {**_DENSE_PAPER, "widths": (64, 128, 256, 512, 512)}
 
+    rate: float = Field(default=3e-3, gt=0, le=10)
     widths: _Widths = Field(default=(16, 32, 64, 128), min_length=1, max_length=5)
 
     def build(self, features: int, classes: int, pretrained: bool) -> "nn.Module":
@@ -122,7 +123,6 @@ class DeepLab(DenseNetwork):
     """V3+."""
 
     usual_samples: ClassVar[int] = 12_000
-    wide_span: ClassVar[int] = 0
     paper: ClassVar[_Defaults] = {**_DENSE_PAPER, "backbone": "resnet101", "width": 256, "rates": (6, 12, 18)}
 
     backbone: Backbone = "resnet18"

@@ -1,6 +1,6 @@
 """What a classifying network is shown at each step: rows, patches, or patches with a label for each cell."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch.nn import functional
 from landloom.core.arrays import Array
 from landloom.core.interfaces import Batch, Job
 from landloom.methods.nets import augmentation
+from landloom.methods.nets.attention import entries
 from landloom.methods.nets.loop import Outcome
 from landloom.methods.nets.settings import DenseNetwork, Network, PatchNetwork
 from landloom.methods.nets.standard import Standardiser, laid_out
@@ -29,9 +30,11 @@ class Rows:
         self.closing_steps = _STEPS_PER_LOOK * self._looks(job.watched) / method.batch if job.watched else 0
         self._order = lru_cache(2)(self._shuffled)
         self._shares = np.cumsum(self._chances())
-        random = np.random.default_rng(job.seed)
-        surveyed = random.permutation(len(batch))[: self._surveyed()]
-        self.standardiser = Standardiser.of(self._cut(batch, surveyed, None)[0], batch.series)
+
+    @cached_property
+    def standardiser(self) -> Standardiser:
+        surveyed = np.random.default_rng(self.job.seed).permutation(len(self.batch))[: self._surveyed()]
+        return Standardiser.of(self._cut(self.batch, surveyed, None)[0], self.batch.series)
 
     def _chances(self) -> Array:
         return balanced_weights(self.batch, self.method.balance)
@@ -70,7 +73,9 @@ class Rows:
         if self.method.jitter:
             values = augmentation.jittered(values, self.method.jitter)
         scores = network(laid_out(values)).float()
-        return Outcome(self._loss(scores, labels), _right(scores, labels) / (labels >= 0).sum().clamp(min=1))
+        return Outcome(
+            self._loss(scores, labels), right_answers(scores, labels) / (labels >= 0).sum().clamp(min=1)
+        )
 
     def examine(self, network: nn.Module) -> float | None:
         if not (held := self.job.watched):
@@ -80,9 +85,14 @@ class Rows:
         right = count = 0.0
         for part in chosen:
             values, labels = self._tensors(*self._cut(held, part, None))
-            right += _right(network(laid_out(values)), labels).item()
+            right += right_answers(network(laid_out(values)), labels).item()
             count += (labels >= 0).sum().item()
         return right / max(count, 1)
+
+
+class SparseRows(Rows):
+    def _tensors(self, values: Array, labels: Array) -> tuple[Tensor, Tensor]:
+        return entries(values, self.device), torch.from_numpy(labels).to(self.device, torch.int64)
 
 
 class Pictures(Rows):
@@ -167,5 +177,5 @@ class DensePictures(Pictures):
         return loss + self.method.dice * (1 - overlaps.mean())
 
 
-def _right(scores: Tensor, labels: Tensor) -> Tensor:
+def right_answers(scores: Tensor, labels: Tensor) -> Tensor:
     return (scores.detach().max(1).indices == labels).sum()

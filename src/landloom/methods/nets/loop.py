@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -78,8 +79,19 @@ def _optimizer(method: Network, network: nn.Module) -> torch.optim.Optimizer:
     ]
     if method.optimizer == "sgd":
         return torch.optim.SGD(groups, method.rate, momentum=0.9)
+    if method.optimizer == "lamb":
+        from timm.optim.lamb import Lamb
+
+        return Lamb(groups, method.rate)
     kind = torch.optim.AdamW if method.optimizer == "adamw" else torch.optim.Adam
     return kind(groups, method.rate, fused=True)
+
+
+def _half_precision(device: torch.device) -> torch.dtype | None:
+    """Only where the hardware has it: emulated, it is slower than single precision."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
+    return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
 
 
 def teach(
@@ -87,8 +99,7 @@ def teach(
 ) -> list[dict[str, float | None]]:
     """Train in place, and return the learning curve. Only a checkpoint of the same `identity` is resumed."""
     device, optimizer = next(network.parameters()).device, _optimizer(method, network)
-    is_cuda = device.type == "cuda"
-    half = torch.float16 if is_cuda and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
+    half = _half_precision(device) if method.mixed_precision else None
     scaler = torch.amp.GradScaler("cuda", enabled=half == torch.float16)
     checkpoint = Checkpoint(job.checkpoint, identity, network, optimizer)
     done, steps = (
@@ -105,7 +116,7 @@ def teach(
         for group in optimizer.param_groups:
             group["lr"] = rate_at(method, done.share, done.step * method.batch / lesson.epoch)
         torch.manual_seed(job.seed << 24 ^ done.step)
-        with torch.autocast("cuda", half, enabled=is_cuda):
+        with torch.autocast(device.type, half) if half else nullcontext():
             loss, accuracy = lesson.attempt(network, done.step)
         optimizer.zero_grad()
         scaler.scale(loss).backward()
@@ -140,17 +151,12 @@ def teach(
     for percent in track(range(1, 101), 100, "Training"):
         while done.share < percent / 100:
             network.train()
+            before = int(done.share * _CURVE_POINTS)
             step()
+            if int(done.share * _CURVE_POINTS) > before:
+                plot()
             if checkpoint.is_due():
                 checkpoint.save(asdict(done))
-        if (
-            percent % (100 // _CURVE_POINTS) == 0
-            and done.sums[2]
-            and percent / 100 > done.share - 1 / _CURVE_POINTS
-        ):
-            plot()
-    if done.sums[2]:
-        plot()
     if seconds is not None and done.step < min(steps, _LEAST_STEPS // 3):
         note(f"The time limit left room for only {done.step} steps of training. Give it more time.")
     return done.curve

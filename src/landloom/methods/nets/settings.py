@@ -40,6 +40,7 @@ IMAGERY_PAPER = {
 
 class Network(Method):
     is_network: ClassVar[bool] = True
+    is_standardised: ClassVar[bool] = True
     paper: ClassVar[Mapping[str, Any]] = {}
     """What `recipe=paper` changes."""
     usual_samples: ClassVar[int] = 200_000
@@ -52,7 +53,7 @@ class Network(Method):
     """The most labelled cells or rows to learn from. Chips are all used."""
     epochs: float | None = Field(default=None, gt=0, le=1e6)
     batch: int = Field(default=64, ge=2, le=65_536)
-    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
+    optimizer: Literal["adamw", "adam", "sgd", "lamb"] = "adamw"
     schedule: Literal["cosine", "steps", "constant"] = "cosine"
     rate: float = Field(default=3e-3, gt=0, le=10)
     decay: float = Field(default=0.05, ge=0, le=10)
@@ -60,6 +61,8 @@ class Network(Method):
     smoothing: float = Field(default=0.05, ge=0, lt=1)
     jitter: float = Field(default=0, ge=0, lt=1)
     """Random changes of brightness, contrast and colour, in standard deviations."""
+    mixed_precision: bool = True
+    """In training, on a GPU or a CPU that has bfloat16."""
 
     def most_samples(self) -> int:
         return self.samples
@@ -140,16 +143,15 @@ class DenseNetwork(PatchNetwork):
     """It gives a class to every cell of a window."""
 
     usual_samples: ClassVar[int] = 20_000
-    wide_span: ClassVar[int] = 256
-    """0 where a larger window than in training would change the result."""
 
     window: Side = 96
     span: Side | None = None
-    """The window in prediction."""
-    batch: int = Field(default=12, ge=2, le=65_536)
+    """The window in prediction. A network does best with the one that it was trained on."""
+    batch: int = Field(default=8, ge=2, le=65_536)
+    rate: float = Field(default=1.5e-3, gt=0, le=10)
     balance: float = Field(default=0, ge=0, le=1)
     smoothing: float = Field(default=0, ge=0, lt=1)
-    dice: float = Field(default=1, ge=0)
+    dice: float = Field(default=0.3, ge=0)
     """The weight of the Dice loss, beside cross-entropy."""
     blend: Literal["taper", "mean"] = "taper"
 
@@ -158,7 +160,6 @@ class DenseNetwork(PatchNetwork):
 
     @property
     def scan(self) -> Scan:
-        is_small_step = self.step is not None and self.step <= self.window
-        span = self.span or (self.window if is_small_step else max(self.window, self.wide_span))
-        step = min(self.step or span - min(span // 4, 32), span)
+        span = self.span or self.window
+        step = min(self.step or span - span // 6, span)
         return Scan(span, step, dense=True, tapered=self.blend == "taper")

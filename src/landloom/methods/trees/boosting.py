@@ -1,6 +1,7 @@
 """Gradient-boosted trees, fitted by XGBoost."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -38,6 +39,9 @@ class Boosting(TreeMethod):
     def grow(
         self, bins: Array, batch: Batch, weights: Array, seed: int, workers: int
     ) -> tuple[Ensemble, Array]:
+        # Spinning threads make XGBoost many times slower when anything else is running. It is not set sooner,
+        # because PyTorch would read it too, and lose a fifth of its speed.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
         import xgboost
 
         # On little data, OpenMP's threads spend longer waiting for each other than they save.

@@ -1,0 +1,83 @@
+"""Geo-objects from vector files whose columns are tags."""
+
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from landloom.core.arrays import Array
+from landloom.core.errors import InputError
+from landloom.core.grid import WGS84, reproject
+from landloom.sources.files import describe, is_table
+from landloom.sources.osm.collecting import BATCH, Collector
+from landloom.sources.raster import crs_of
+from landloom.sources.vectors import opening_layers, read_vectors
+
+_PACKED = ("other_tags", "all_tags", "tags")
+_HSTORE = re.compile(r'"((?:[^"\\]|\\.)*)"\s*=>\s*"((?:[^"\\]|\\.)*)"')
+
+
+def read_layers(source: Any, crs: Any, collector: Collector) -> None:
+    """Every layer of a file, unless one is named; or a table, or a GeoDataFrame."""
+    for geometries, table, stated in _batches(source, crs):
+        own = crs_of(stated, crs, describe(source))
+        placed = shapely.transform(
+            geometries, partial(reproject, source=own, target=WGS84), interleaved=False
+        )
+        if not (np.abs(shapely.get_coordinates(placed)) <= (360, 90)).all():
+            raise InputError(f"{describe(source)} lies off the Earth. Its CRS must be wrong.")
+        collector.add(placed, _kinds(table, collector))
+
+
+def _batches(source: Any, crs: Any) -> Iterator[tuple[Array, pd.DataFrame, str | None]]:
+    if is_table(source) or not isinstance(source, str | Path):
+        vectors = read_vectors(source, crs)
+        yield vectors.geometries, vectors.attributes, vectors.crs
+        return
+    import pyogrio
+
+    with opening_layers(str(source)) as (path, layers), warnings.catch_warnings(action="ignore"):
+        for layer in layers:
+            with pyogrio.open_arrow(path, layer=layer, batch_size=BATCH, use_pyarrow=True) as (
+                about,
+                batches,
+            ):
+                for batch in batches:
+                    table = batch.to_pandas()
+                    stored = table.pop(about["geometry_name"] or "wkb_geometry").to_numpy()
+                    yield shapely.force_2d(shapely.from_wkb(stored, on_invalid="fix")), table, about["crs"]
+
+
+def _kinds(table: pd.DataFrame, collector: Collector) -> list[int]:
+    tags: list[list[tuple[str, str]]] = [[] for _ in range(len(table))]
+    for column in table:
+        key, cells = str(column).lower(), table[column].to_numpy(object)
+        key = key if key in collector.keys else key.replace("_", ":")
+        for row in (
+            np.flatnonzero(table[column].notna())
+            if key in collector.keys or key.replace(":", "_") in _PACKED
+            else ()
+        ):
+            pairs = [(key, cells[row])] if key in collector.keys else _unpacked(cells[row])
+            tags[row] += [(own, str(value)) for own, value in pairs if own in collector.keys]
+    return [collector.kind(tuple(own)) for own in tags]
+
+
+def _unpacked(cell: Any) -> Any:
+    """From GDAL's hstore, JSON, a dict or Arrow's pairs."""
+    if isinstance(cell, str) and cell.lstrip().startswith("{"):
+        try:
+            cell = json.loads(cell)
+        except ValueError as error:
+            raise InputError(f"The tags {cell:.60} are not JSON: {error}") from error
+    pairs = (
+        _HSTORE.findall(cell) if isinstance(cell, str) else cell.items() if isinstance(cell, dict) else cell
+    )
+    return [pair for pair in pairs if pair[1] is not None]
