@@ -1,5 +1,6 @@
 """What the benchmarks share: the data, timing, and the table that they print."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -21,6 +22,7 @@ def main(parts):
     if not DATA.is_dir():
         sys.exit(f"Skipped: no data at {DATA}. Set LANDLOOM_DATA.")
     SCRATCH.mkdir(exist_ok=True)
+    logging.getLogger("landloom").setLevel(logging.ERROR)
     by_name = {part.__name__: part for part in parts}
     if unknown := set(sys.argv[1:]) - by_name.keys():
         sys.exit(f"No part called {', '.join(unknown)}. Choose from {', '.join(by_name)}.")
@@ -31,6 +33,23 @@ def main(parts):
 
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def scores(accuracy):
+    return f"{100 * accuracy.overall_accuracy:.1f} / {100 * accuracy.macro_f1:.1f}"
+
+
+def mirrored(source, side):
+    """A raster, mirrored out to a square."""
+    path = SCRATCH / f"{source.stem}_{side}.tif"
+    if not path.exists():
+        with rasterio.open(source) as file:
+            profile, values = file.profile | {"height": side, "width": side}, file.read()
+        with rasterio.open(
+            path, "w", **profile | {"tiled": True, "blockxsize": 256, "blockysize": 256}
+        ) as file:
+            file.write(np.pad(values, ((0, 0), (0, side), (0, side)), "symmetric")[:, :side, :side])
+    return path
 
 
 def best_seconds(work, repeats=3):

@@ -10,7 +10,7 @@ import zipfile
 
 import numpy as np
 import rasterio
-from common import DATA, SCRATCH, best_seconds, command, main, row
+from common import DATA, SCRATCH, best_seconds, command, main, mirrored, row, scores
 
 import landloom
 from landloom import Image, Labels, Map
@@ -21,10 +21,6 @@ LIMIT = os.environ.get("LANDLOOM_LIMIT", "5m")
 BUDGET = os.environ.get("LANDLOOM_BUDGET", "20s")
 NETWORKS = ("alexnet", "resnet", "densenet", "segnet", "deeplab", "fcn")
 CHANNELS = ("bands", "neo", "bands,neo", "bands,c3", "bands,luminance,c3", "bands,c3,exg")
-
-
-def scores(accuracy):
-    return f"{100 * accuracy.overall_accuracy:.1f} / {100 * accuracy.macro_f1:.1f}"
 
 
 def eurosat_part(name):
@@ -199,7 +195,13 @@ def speed():
             scores(landloom.assess(SCRATCH / "naip.tif", naip("test")[1])),
             f"{times[0] / times[-1]:.1f}x",
         )
-    beside_eager("unet", (4, 4, 256, 256))
+    first = sorted((NAIP / "test" / "images").iterdir())[0]
+    whole, times = Image(mirrored(first, 2048), bands=image.bands), []
+    for settings in ({"span": 64, "step": 16, "blend": "mean"}, {}):
+        options = {"output": SCRATCH / "naip.tif", "settings": settings, "device": "cpu", "overwrite": True}
+        times.append(best_seconds(lambda: landloom.predict(model, whole, **options, mismatch="allow"), 1))  # noqa: B023
+    row("an unbroken scene", *(f"{seconds:.2f} s" for seconds in times), f"{times[0] / times[1]:.1f}x")
+    beside_eager("unet", (28, 4, 96, 96))
     beside_eager("eurosat_auto", (64, 3, 64, 64))
 
 

@@ -48,7 +48,7 @@ def test_the_papers_schedule():
     assert NETWORKS["fcn"](recipe="paper", rate=0.5).as_published().rate == 0.5
 
 
-@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "tempcnn"])
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name not in ("tempcnn", "perceiver")])
 def test_any_band_count_and_odd_sizes_and_the_quick_form_agrees(name):
     method = NETWORKS[name](window=41)
     network, values = method.build(7, 5, False), torch.randn(2, 7, 41, 41)

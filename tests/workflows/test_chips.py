@@ -76,7 +76,7 @@ def test_units_and_haze_are_bridged_and_an_offset_is_refused(folder, tmp_path):
     plain, notes, shift = mapped("hazy", hazy)
     assert "multiplied by 0.0001" in notes and "clearer" not in notes
     clear, notes, moved_by = mapped("clear", hazy - np.array([100, 200, 400])[:, None, None])
-    assert "blue +0.04" in notes and (clear == plain).mean() > 0.97 and abs(moved_by - shift) < 0.05
+    assert "blue +0.039" in notes and (clear == plain).mean() > 0.97 and abs(moved_by - shift) < 0.05
     with pytest.raises(InputError, match="--offset -1000"):
         mapped("offset", hazy + 1000)
 
@@ -136,8 +136,8 @@ def test_without_pytorch(folder, tmp_path):
     landloom.train(folder, method="smallcnn", settings={"epochs": 0.1}, output=tmp_path / "net.loom")
     script = f"""
 import sys
-import landloom.methods.nets.extra as extra
-extra.find_spec = lambda name: None
+import landloom.core.extras as extras
+extras.find_spec = lambda name: None
 from landloom.cli.main import run
 train = ["train", "--chips", {str(folder)!r}, "--validation", "none", "--overwrite", "-o", "m.loom"]
 lines = train, ["info", "net.loom"], [*train, "--method", "resnet50"], ["predict", "net.loom", "-o", "p.csv"]

@@ -1,6 +1,6 @@
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 import landloom
 from landloom.cli import options, printing
@@ -12,7 +12,9 @@ EXAMPLE = "landloom info map.tif --zones districts.gpkg"
 
 
 def command(
-    path: Annotated[str, Argument(help="Imagery, a series, chips, labels, a legend, a model or a map.")],
+    path: Annotated[
+        str, Argument(help="Imagery, a series, chips, OpenStreetMap, labels, a legend, a model or a map.")
+    ],
     bands: options.Bands = None,
     scale: options.Scale = None,
     offset: options.Offset = None,
@@ -20,6 +22,7 @@ def command(
     crs: options.Crs = None,
     dates: options.Dates = None,
     season_start: options.SeasonStart = None,
+    ontology: Annotated[str | None, Option(metavar="PATH", help="For geo-objects: RDF or a table.")] = None,
     field: options.Field = None,
     legend: options.Legend = None,
     ignore: options.Ignore = None,
@@ -33,7 +36,10 @@ def command(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Show what landloom sees in any input, model or map."""
-    if bands or scale or offset or nodata or dates or season_start:
+    subject: Any
+    if ontology:
+        subject = landloom.Osm(path, None, ontology, options.other_crs(crs))
+    elif bands or scale or offset or nodata or dates or season_start:
         from landloom.sources.files import is_chips
         from landloom.workflows.info_series import is_series
 
@@ -63,9 +69,15 @@ def command(
     printing.emit(
         result,
         as_json,
-        {"map": _map, "image": _image, "model": _model, "series": _series, "chips": _chips}.get(
-            result.kind, _table
-        ),
+        {
+            "map": _map,
+            "image": _image,
+            "model": _model,
+            "series": _series,
+            "chips": _chips,
+            "osm": _osm,
+            "translator": _translator,
+        }.get(result.kind, _table),
         table,
     )
 
@@ -155,6 +167,21 @@ def _model(result: Any) -> None:
         f" {result.validation['statement']}"
     )
     _classes(result)
+
+
+def _translator(result: Any) -> None:
+    printing.say(f"Translator: {result.method}")
+    for name, classes in result.maps.items():
+        printing.say(f"Map {name}: {listing(classes, 8)}")
+    printing.pairs(result.validation)
+
+
+def _osm(result: Any) -> None:
+    printing.say(f"Geo-objects: {result.objects:,} of {len(result.classes)} classes")
+    printing.say(f"Extent: {result.extent}")
+    printing.table(
+        ("class", "objects", "km of lines", "ha"), (entry.values() for entry in result.classes[:40])
+    )
 
 
 def _table(result: Any) -> None:

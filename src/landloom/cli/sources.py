@@ -90,10 +90,14 @@ def described_sources(paths: Mapping[str, options.Repeated], **described: option
         for text in given or ()
     ]
     for option, given in values.items():
+        if not given:
+            continue
         takers = [
             entry
             for entry in found
-            if hasattr(getattr(landloom, entry[0]), option) and entry[0] != "FromModel"
+            if hasattr(getattr(landloom, entry[0]), option)
+            and entry[0] != "FromModel"
+            and _fits(option, entry[0], entry[2])
         ]
         # A map that has no name goes by that of its kind; beside imagery, it takes only what names it.
         names = [name or ("map" if kind == "Map" else None) for kind, name, _, _ in takers]
@@ -112,3 +116,12 @@ def described_sources(paths: Mapping[str, options.Repeated], **described: option
             is_shared = (name is None or None not in names) and (only_maps or kind != "Map")
             own[option] = given.get(name) or (given.get(None) if is_shared or option == "crs" else None)
     return [getattr(landloom, kind)(path, name, **own) for kind, name, path, own in found]
+
+
+def _fits(option: str, kind: str, path: str) -> bool:
+    """Of images, only products and catalogues have dates to choose from."""
+    if option not in ("dates", "max_cloud"):
+        return True
+    from landloom.sources.products.finding import is_catalogue, is_product_or_catalogue
+
+    return is_catalogue(path) if option == "max_cloud" else kind == "Series" or is_product_or_catalogue(path)

@@ -1,7 +1,7 @@
 """The legends that come with landloom."""
 
 import csv
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -36,6 +36,7 @@ _ALIASES = {
     "arealstatistik": ("arealstatistik17",),
 }
 NAMES = tuple(_ALIASES)
+UPPER_LEVELS = ("corine-level2", "corine-level1")
 _BY_KEY = {key(alias): name for name, aliases in _ALIASES.items() for alias in (name, *aliases)}
 
 
@@ -68,7 +69,7 @@ def _load(name: str) -> Legend:
     )
 
 
-def holding(names: Collection[str]) -> list[Legend]:
+def holding(names: Collection[str], among: Sequence[str] = NAMES[1:]) -> list[Legend]:
     """The built-in legends that have classes of all these names."""
-    legends = (_load(name) for name in NAMES[1:])
+    legends = (_load(name) for name in among)
     return [legend for legend in legends if all(fold(name) in legend.by_name for name in names)]

@@ -22,6 +22,8 @@ COVERS = {
 }
 """The main kinds of cover, each with what it implies, so that a missing one falls to its nearest kin."""
 _COVER_WEIGHT, _IMPLIED_WEIGHT = 4.0, 0.5
+_USUAL = "usual"
+"""Marks the class to take when the source says too little to choose among several."""
 _LOST, _ADDED = 0.4, 0.6
 """Tversky's α and β. To claim what the source never said is worse than to drop a detail."""
 
@@ -69,6 +71,8 @@ def similarity(source: LandClass, target: LandClass) -> float:
     0.93
     """
     own, other = _weights(source), _weights(target)
+    own.pop(_USUAL, None)
+    is_usual = other.pop(_USUAL, None) and own.keys() <= other.keys()
     shared = sum(min(weight, other.get(word, 0)) for word, weight in own.items())
     lost = sum(own.values()) - shared
     # A target that spans several covers does not claim them all for each cell.
@@ -76,7 +80,7 @@ def similarity(source: LandClass, target: LandClass) -> float:
         (weight - min(weight, own.get(word, 0))) * (0.1 if word in COVERS and weight < _COVER_WEIGHT else 1)
         for word, weight in other.items()
     )
-    return shared and shared / (shared + _LOST * lost + _ADDED * added)
+    return shared and shared / (shared + _LOST * lost + _ADDED * added * (0.2 if is_usual else 1))
 
 
 def derive(source: Legend, target: Legend) -> Crosswalk:

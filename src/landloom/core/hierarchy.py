@@ -33,7 +33,11 @@ def parents(legend: Legend, where: str) -> tuple[Legend, list[int]]:
         raise InputError(f"The legend of {where} has no level above it. Give it a column called parent.")
     roots = [entry for entry in legend if not entry.parent]
     inside = [legend.by_code.get(int(name)) if name.isdecimal() else legend.find(name) for name in names]
-    homes = [home for home in builtin.holding(names) if not any(home.find(c.name) is None for c in roots)]
+    homes = [
+        home
+        for home in builtin.holding(names, builtin.UPPER_LEVELS)
+        if not any(home.find(c.name) is None for c in roots)
+    ]
     if None not in inside:
         above = [legend[position] for position in inside if position is not None]
     elif homes and builtin.holding([entry.name for entry in legend]):
@@ -61,6 +65,6 @@ def _groups(legend: Legend, names: list[str], taken: set[int]) -> list[LandClass
 
 def lineage(entry: LandClass) -> list[str]:
     """The names of a class and of those above it."""
-    homes = builtin.holding([entry.parent]) if entry.parent else []
+    homes = builtin.holding([entry.parent], builtin.UPPER_LEVELS) if entry.parent else []
     above = next(filter(None, (home[home.by_name[fold(entry.parent)]].parent for home in homes)), "")
     return [name for name in (entry.name, entry.parent, above) if name]

@@ -4,14 +4,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from rasterio.warp import transform_bounds
 
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError
-from landloom.core.grid import Grid, Window
+from landloom.core.grid import WGS84, Grid, Window
 from landloom.core.progress import note
 from landloom.sources.files import describe, is_raster, open_rasters
 from landloom.sources.mosaic import Mosaic, Piece, enclosing_grid
-from landloom.sources.raster import Raster
+from landloom.sources.raster import Raster, crs_of
 
 
 class Area:
@@ -77,6 +78,27 @@ def open_area(source: Any, grid: Grid, crs: Any = None) -> Area:
     if not area.footprints:
         raise disjoint(f"The area {describe(source)}", area.extent, "the raster", grid)
     return area
+
+
+def degrees_round(source: Any, crs: Any) -> tuple[float, float, float, float]:
+    """West, south, east and north of rasters or vectors."""
+    if is_raster(source):
+        grid = enclosing_grid([raster.grid for raster in open_rasters(source, crs)])
+        own, (x, y) = (
+            grid.crs,
+            grid.to_world(np.array([0, 0, grid.height, grid.height]), np.array([0, grid.width] * 2)),
+        )
+    else:
+        import shapely
+
+        from landloom.sources.vectors import read_vectors
+
+        vectors = read_vectors(source, crs)
+        own, (x, y) = (
+            crs_of(vectors.crs, None, vectors.where),
+            shapely.total_bounds(vectors.geometries).reshape(2, 2).T,
+        )
+    return transform_bounds(own, WGS84, x.min(), y.min(), x.max(), y.max())
 
 
 def disjoint(what: str, extent: str, other: str, grid: Grid) -> InputError:

@@ -14,7 +14,8 @@ from landloom.core.interfaces import Band
 from landloom.core.progress import note
 from landloom.core.settings import as_list
 from landloom.sources import bands, eurosat, masks
-from landloom.sources.image import Imagery, per_band, rescale
+from landloom.sources.image import Imagery, per_band
+from landloom.sources.image_source import rescale
 
 if TYPE_CHECKING:
     from landloom.sources.chip_files import Chip, ChipFiles

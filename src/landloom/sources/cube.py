@@ -14,10 +14,11 @@ from landloom.core.interfaces import Band
 from landloom.core.progress import note
 from landloom.mapping.tiles import tiles
 from landloom.sources import bands, seasons
-from landloom.sources.acquisitions import find_acquisitions
+from landloom.sources.acquisitions import Acquisition, find_acquisitions
 from landloom.sources.files import describe
-from landloom.sources.image import ImageSource, rescale
+from landloom.sources.image_source import ImageSource, rescale
 from landloom.sources.mosaic import enclosing_grid
+from landloom.sources.products.finding import find_scenes
 from landloom.sources.ranges import INDEX_ROLES, discard_impossible, index_limit
 from landloom.sources.raster import Raster
 from landloom.sources.regular import regularise
@@ -129,7 +130,8 @@ class Cube:
 
 
 def open_cube(series: TimedImagery, calendar: Calendar | SeriesSettings) -> Cube:
-    where, found = describe(series.path), find_acquisitions(series.path, series.crs)
+    where, (scenes, box) = describe(series.path), find_scenes(series)
+    found = [Acquisition(*scene) for scene in scenes] or find_acquisitions(series.path, series.crs)
     dates = [date for date, _ in found if date]
     if len(dates) < len(found):
         series.refuse_dates()
@@ -165,7 +167,7 @@ def open_cube(series: TimedImagery, calendar: Calendar | SeriesSettings) -> Cube
         )
     if series.start:
         note(seasons.season_note(calendar, series.start, where))
-    images = [series.assemble(layers, where) for _, layers in kept]
+    images = [series.assemble(layers, where, box) for _, layers in kept]
     fullest = max(images, key=lambda image: len(image.channels))
     aligned = []
     for (date, _), image in zip(kept, images, strict=True):

@@ -4,16 +4,19 @@ import glob
 import math
 import os
 import re
+import warnings
 import zipfile
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from rasterio.errors import NotGeoreferencedWarning
+
 from landloom.core import limits
 from landloom.core.errors import InputError, listing
 from landloom.core.grid import Grid
 from landloom.sources.mosaic import enclosing_grid
-from landloom.sources.raster import Raster, from_file, is_xarray
+from landloom.sources.raster import Raster, from_file, is_remote, is_xarray, without_secrets
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".gtif", ".gtiff", ".jp2", ".img", ".vrt", ".asc", ".bil", ".bsq")
 PHOTOGRAPH_SUFFIXES = (".jpg", ".jpeg", ".png")
@@ -29,6 +32,8 @@ def natural_order(path: str) -> list[int | str]:
 
 
 def raster_paths(source: str | os.PathLike[str]) -> list[str]:
+    if is_remote(os.fspath(source)):
+        return [os.fspath(source)]
     path = Path(source).expanduser()
     if path.is_file():
         return [str(path)]
@@ -55,7 +60,8 @@ def _open(source: Any, crs: Any = None) -> Raster:
 
         raster = from_xarray(source, crs)
     else:
-        raster = from_file(source, crs)
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            raster = from_file(source, crs)
     limits.check(
         f"Bands in {raster.path}", len(raster.bands), limits.BANDS, "Cut the file down to the bands you need."
     )
@@ -145,11 +151,15 @@ def describe(source: Any) -> str:
     """How messages and records name an input."""
     if isinstance(source, list | tuple) and source:
         return describe(source[0]) + (f" and {len(source) - 1} more" if len(source) > 1 else "")
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"the {type(source).__name__}"
+    return (
+        without_secrets(os.fspath(source))
+        if isinstance(source, str | os.PathLike)
+        else f"the {type(source).__name__}"
+    )
 
 
 def _has_suffix(source: Any, suffixes: tuple[str, ...]) -> bool:
-    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(suffixes)
+    return isinstance(source, str | os.PathLike) and describe(source).lower().endswith(suffixes)
 
 
 def choose_grid(default: Grid, like: Any, resolution: float | None, crs: Any = None) -> Grid:

@@ -134,8 +134,7 @@ def stored_legend(raster: Raster) -> Legend | None:
     """The legend of a map that landloom wrote."""
     if raster.array is not None:
         return None
-    with raster.opened() as dataset:
-        stored = dataset.tags().get(LEGEND_TAG)
+    stored = raster.ask(lambda dataset: dataset.tags().get(LEGEND_TAG))
     if stored is None:
         return None
     try:
@@ -159,8 +158,7 @@ def describe_codes(raster: Raster, codes: list[int]) -> list[LandClass]:
     """Classes with the colours of a raster's colour table and the names in its GDAL sidecar."""
     palette: dict[int, tuple[int, ...]] = {}
     if raster.bands[0].color == "palette":
-        with raster.opened() as dataset:
-            palette = dataset.colormap(1)
+        palette = raster.ask(lambda dataset: dataset.colormap(1))
     sidecar = Path(f"{raster.path}.aux.xml")
     names = _sidecar_names(_parse_xml(sidecar)) if sidecar.is_file() else {}
     if len({fold(name) for code in codes if (name := names.get(code))}) < sum(

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Series(TimedImagery):
-    """Imagery through time. It takes the arguments of `Image`, and two more.
+    """Imagery through time. It takes the arguments of `Image`, and one more.
 
     Args:
-        path: A folder, glob or list of dated rasters; a stack with a layer for each date; a NetCDF file,
+        path: A folder, glob or list of dated rasters or products; STAC;
+            a stack with a layer for each date; a NetCDF file,
             Zarr store or xarray object with a time dimension; or a long or wide table of pixel series.
-        dates: The period to use, such as "2024-01-01/2024-12-31" or "2024".
         season_start: Where a year begins, such as "09-01". By default, at the first date.
     """
 

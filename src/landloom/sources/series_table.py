@@ -13,7 +13,8 @@ from landloom.core.progress import note
 from landloom.core.settings import as_list
 from landloom.sources import bands, masks, seasons
 from landloom.sources.files import describe
-from landloom.sources.image import per_band, rescale
+from landloom.sources.image import per_band
+from landloom.sources.image_source import rescale
 from landloom.sources.observations import ID_COLUMNS, Observations, read_observations
 from landloom.sources.ranges import discard_impossible, index_limit
 from landloom.sources.raster import USUAL_FILL

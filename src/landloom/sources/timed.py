@@ -4,19 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from landloom.core.errors import InputError
-from landloom.sources.dates import Period, parse_period, parse_season_start
+from landloom.sources.dates import parse_season_start
 from landloom.sources.files import describe
 from landloom.sources.image import Imagery
 
 
 @dataclass(frozen=True)
 class TimedImagery(Imagery):
-    dates: Any = None
     season_start: Any = None
-
-    @property
-    def period(self) -> Period | None:
-        return None if self.dates is None else parse_period(self.dates)
 
     @property
     def start(self) -> str | None:

@@ -1,6 +1,7 @@
 """Geometries with attributes, from any vector format or from a table with coordinates."""
 
 import json
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +13,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from landloom.core import limits
 from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
 from landloom.core.grid import WGS84, Grid, crs_name, describe_extent, parse_crs
 from landloom.core.progress import note
 from landloom.sources.files import describe, is_table
+from landloom.sources.package import Package
 from landloom.sources.tables import find_column, numbers, read_table
 
 _LONGITUDE = ("longitude", "lon", "long", "lng", "longitude_deg", "decimal_longitude")
@@ -89,21 +92,21 @@ def read_vectors(source: Any, crs: Any = None) -> Vectors:
 
 
 @contextmanager
-def opening_layers(source: str) -> Iterator[tuple[Path, list[str]]]:
+def opening_layers(source: str) -> Iterator[tuple[Path | str, list[str]]]:
     """The file, and its layers with geometry or the one that is named. GDAL's failures become messages."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
     name, _, layer = source.partition("|layername=")
-    path = Path(name).expanduser()
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
+    if not (file := Path(name).expanduser()).exists():
+        raise InputError(f"{file} does not exist.")
+    path = _within_zip(file) if file.suffix.lower() == ".zip" else file
     try:
         layers = [found for found, geometry_type in pyogrio.list_layers(path) if geometry_type]
         if not layers:
             raise InputError(f"{path} holds no geometries.")
         if layer and layer not in layers:
-            raise _which_layer(path, layers)
+            raise _which_layer(name, layers)
         yield path, [layer] if layer else layers
     except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
         raise InputError(
@@ -111,7 +114,23 @@ def opening_layers(source: str) -> Iterator[tuple[Path, list[str]]]:
         ) from error
 
 
-def _which_layer(path: Path, layers: list[str]) -> InputError:
+def _within_zip(path: Path) -> str:
+    """People zip the folder, where GDAL looks only at the top."""
+    package = Package(path)
+    limits.check(f"Bytes in {path}, unpacked", package.size, limits.ZIPPED_VECTOR_BYTES, "Unpack it first.")
+    sets = {
+        found[1] or (str(Path(name).parent) if name.lower().endswith(".shp") else name)
+        for name in package.names
+        if (found := re.match(r"(?i)(.*\.gdb)/|.*\.(shp|gpkg|geojson|fgb|kml|gml|tab)$", name))
+    }
+    if len(sets) != 1:
+        raise InputError(
+            f"{path} holds {listing(sorted(sets)) or 'no vector file'}. Unpack it, and give one file."
+        )
+    return package.address(sets.pop()).removesuffix("/.")
+
+
+def _which_layer(path: str, layers: list[str]) -> InputError:
     return InputError(f"{path} has the layers {listing(layers)}. Choose one: '{path}|layername={layers[0]}'.")
 
 
@@ -120,7 +139,7 @@ def _read_layer(source: str) -> Any:
 
     with opening_layers(source) as (path, layers), warnings.catch_warnings(action="ignore"):
         if len(layers) > 1:
-            raise _which_layer(path, layers)
+            raise _which_layer(source, layers)
         return pyogrio.read_dataframe(path, layer=layers[0], force_2d=True, on_invalid="fix")
 
 

@@ -112,7 +112,7 @@ def _training_source(record: InputRecord) -> Source:
         lacking = (
             f"{listing(missing, 3)} is not a local file"
             if missing
-            else "it was trained on data in memory or on a server"
+            else "it was trained on data in memory, on a server or from a search"
         )
         raise InputError(
             f"The model cannot go back to its training imagery: {lacking}. Give the imagery with"
@@ -125,7 +125,7 @@ def _training_source(record: InputRecord) -> Source:
     options = files.path, record.name, files.bands, None, files.scale, files.offset, files.crs, files.nodata
     if record.calendar:
         return Series(*options, files.dates, files.season_start)
-    return (Chips if record.kind == "chips" else Image)(*options)
+    return Chips(*options) if record.kind == "chips" else Image(*options, files.dates)
 
 
 def _open(record: InputRecord, given: Pictured, chip: ChipRecord | None) -> Opened:

@@ -12,7 +12,7 @@ from landloom.core.arrays import Array
 from landloom.core.errors import InputError, listing
 from landloom.core.progress import note
 from landloom.features.profile import REFLECTIVE_ROLES, Profile, Spectrum
-from landloom.sources.image import ImageSource
+from landloom.sources.image_source import ImageSource
 from landloom.sources.ranges import discard_impossible
 from landloom.workflows.inputs import Opened
 from landloom.workflows.model import Model

@@ -1,12 +1,14 @@
 """`info`: what landloom sees in an input, a model or a map."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from landloom.core import builtin
 from landloom.core.errors import InputError
-from landloom.core.grid import Grid, crs_name
+from landloom.core.grid import WGS84, Grid, crs_name, describe_extent
 from landloom.core.progress import note
 from landloom.core.settings import as_list
 from landloom.features.profile import Profile
@@ -16,12 +18,16 @@ from landloom.mapping.tiles import Engine
 from landloom.sources.area import Area, open_area
 from landloom.sources.chips import Chips
 from landloom.sources.classmap import ClassRaster
-from landloom.sources.files import describe, is_chips, is_raster, is_table
-from landloom.sources.image import Image, ImageSource
+from landloom.sources.files import describe, is_chips, is_extract, is_raster, is_table
+from landloom.sources.image import Image
+from landloom.sources.image_source import ImageSource
 from landloom.sources.labels import Labels
 from landloom.sources.legends import read_legend, stored_legend
+from landloom.sources.osm.source import Osm
+from landloom.sources.products.finding import is_product_or_catalogue
 from landloom.sources.series import Series
 from landloom.workflows.areas import Areas, ClassArea, ZoneAreas, measure
+from landloom.workflows.info_model import ModelInfo, TranslatorInfo, describe_model
 from landloom.workflows.info_series import SeriesInfo, band_ranges, describe_series, is_series
 from landloom.workflows.survey import survey
 from landloom.workflows.verbs import Result, plain, verb
@@ -80,24 +86,6 @@ class ChipsInfo(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelInfo(Result):
-    kind: str = "model"
-    format_version: int
-    software: str
-    method: str
-    fitted: str
-    settings: dict[str, Any]
-    resolution_m: float | None
-    calendars: dict[str, str]
-    sources: dict[str, list[str]]
-    features: list[str]
-    samples: int
-    classes: list[dict[str, Any]]
-    validation: dict[str, Any]
-    provenance: dict[str, Any]
-
-
-@dataclass(frozen=True, kw_only=True)
 class TableInfo(Result):
     kind: str
     """`labels`, `vectors`, `legend` or `table`."""
@@ -106,6 +94,18 @@ class TableInfo(Result):
     crs: str | None = None
     extent: str | None = None
     classes: list[dict[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OsmInfo(Result):
+    kind: str = "osm"
+    objects: int
+    extent: str
+    classes: list[dict[str, Any]]
+    """The commonest first."""
+
+
+Info = MapInfo | ImageInfo | SeriesInfo | ChipsInfo | OsmInfo | ModelInfo | TranslatorInfo | TableInfo
 
 
 @verb
@@ -117,7 +117,7 @@ def info(
     table: PathLike | None = None,
     workers: int | None = None,
     overwrite: bool = False,
-) -> MapInfo | ImageInfo | SeriesInfo | ChipsInfo | ModelInfo | TableInfo:
+) -> Info:
     """Describe a file or folder. Wrap it in `Image` or `Labels` to say how it is to be read.
 
     For a map, `area` and `zones` say where to measure, and `table` writes the areas as CSV.
@@ -126,12 +126,19 @@ def info(
     with Outputs(overwrite) as outputs:
         table_path, source = (
             outputs.claim_if(table, [".csv"]),
-            path.path if isinstance(path, Image | Series | Chips | Labels) else path,
+            path.path if isinstance(path, Image | Series | Chips | Osm | Labels) else path,
         )
         outputs.protect([source, area, getattr(zones, "path", zones), getattr(path, "legend", None)])
-        found: MapInfo | ImageInfo | SeriesInfo | ChipsInfo | ModelInfo | TableInfo
+        found: Info
         if describe(source).lower().endswith(".loom"):
-            found = _model(source)
+            found = describe_model(source)
+        elif isinstance(path, Osm) or is_extract(source):
+            found = _objects(path if isinstance(path, Osm) else Osm(source))
+        elif not isinstance(path, Series) and is_product_or_catalogue(source):
+            given = path if isinstance(path, Image) else Image(source, crs=Labels.of(path).crs)
+            found, area = _image(given.searched_within(area).open(), engine), None
+        elif builtin.is_builtin(source) and not Path(source).exists():
+            found = _legend(source)
         elif isinstance(path, Chips) or (not isinstance(path, Image | Series) and is_chips(source)):
             found = _chips(path if isinstance(path, Chips) else Chips(source), Labels.of(path))
         elif isinstance(path, Series) or (not isinstance(path, Image) and is_series(source)):
@@ -185,12 +192,12 @@ def _map(labels: Labels, area: Any, zones: Any, engine: Engine) -> MapInfo:
         {},
     )
     if first.array is None:
-        with first.opened() as dataset:
-            tags = {
-                name: text
-                for name, text in dataset.tags().items()
-                if name.startswith("LANDLOOM_") and "LEGEND" not in name
-            }
+        stored = first.ask(lambda dataset: dataset.tags())
+        tags = {
+            name: text
+            for name, text in stored.items()
+            if name.startswith("LANDLOOM_") and "LEGEND" not in name
+        }
     nodata = first.bands[0].nodata
     return MapInfo(
         kind="map",
@@ -238,25 +245,28 @@ def _chips(given: Chips, labels: Labels) -> ChipsInfo:
     )
 
 
-def _model(path: PathLike) -> ModelInfo:
-    from landloom.workflows.model import Model
+def _objects(given: Osm) -> OsmInfo:
+    source = given.open()
+    classes = [
+        {
+            "name": c.name,
+            "objects": c.count,
+            "length_km": round(c.length_m / 1e3, 1),
+            "area_ha": round(c.area_m2 / 1e4, 1),
+        }
+        for c in sorted(source.classes, key=lambda entry: -entry.count)
+    ]
+    extent = describe_extent(source.box[::2] + source.objects.meridian, source.box[1::2], WGS84)
+    return OsmInfo(objects=len(source.objects.kinds), extent=extent, classes=classes)
 
-    model = Model.load(path)
-    manifest = model.manifest
-    return ModelInfo(
-        format_version=manifest.format_version,
-        software=manifest.software,
-        method=manifest.method.asked,
-        fitted=manifest.method.name,
-        settings=manifest.method.settings,
-        resolution_m=manifest.recipe.cell_m,
-        sources={record.name: [band.name for band in record.bands] for record in manifest.recipe.inputs},
-        calendars={record.name: str(record.calendar) for record in manifest.recipe.inputs if record.calendar},
-        features=list(manifest.features),
-        samples=manifest.samples,
-        classes=[{"code": entry.code, "name": entry.label, "color": entry.color} for entry in model.legend],
-        validation=manifest.validation.model_dump(),
-        provenance=manifest.provenance,
+
+def _legend(source: Any) -> TableInfo:
+    legend = read_legend(source)
+    return TableInfo(
+        kind="legend",
+        rows=len(legend),
+        columns=["code", "name", "color", "parent"],
+        classes=plain(legend.classes),
     )
 
 
@@ -271,13 +281,7 @@ def _table(labels: Labels) -> TableInfo:
     if where.lower().endswith(".qml") or (
         rows is not None and not has_geometry(rows) and find_column(rows, ["code"])
     ):
-        legend = read_legend(labels.path)
-        return TableInfo(
-            kind="legend",
-            rows=len(legend),
-            columns=["code", "name", "color", "parent"],
-            classes=plain(legend.classes),
-        )
+        return _legend(labels.path)
     if rows is None or has_geometry(rows):
         vectors = read_vectors(labels.path, labels.crs)
         rows, place = (

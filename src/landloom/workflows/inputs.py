@@ -13,10 +13,12 @@ from landloom.mapping.tiles import Engine
 from landloom.sources.bands import split_file_name
 from landloom.sources.chips import Chips, ChipSet
 from landloom.sources.files import describe, is_chips, is_extract, is_local, is_table
-from landloom.sources.image import Image, ImageSource
+from landloom.sources.image import Image
+from landloom.sources.image_source import ImageSource
 from landloom.sources.maps import Map, MapSource
 from landloom.sources.osm.ontologies import OntologySettings
 from landloom.sources.osm.source import RADIUS_M, Osm, OsmSource
+from landloom.sources.products.finding import is_product_or_catalogue
 from landloom.sources.seasons import SeriesSettings
 from landloom.sources.series import Series
 
@@ -104,6 +106,8 @@ def _wrapped(one: Any) -> Source:
         return FromModel(one)
     if is_extract(one):
         return Osm(one)
+    if is_product_or_catalogue(one):
+        return Image(one)
     return Series(one) if is_table(one) else Chips(one) if is_chips(one) else Image(one)
 
 

@@ -20,6 +20,7 @@ from landloom.sources.area import Area
 from landloom.sources.chips import ChipSet
 from landloom.sources.labels import PlacedLabels, cells_within
 from landloom.sources.osm.source import OsmSource
+from landloom.sources.raster import without_secrets
 from landloom.workflows.inputs import Gridded
 from landloom.workflows.previews import Previews
 from landloom.workflows.verbs import Result
@@ -38,7 +39,7 @@ class Pane(NamedTuple):
 
 
 def write(path: Path, command: str, result: Result, **content: Any) -> None:
-    render(path, command, result=result.to_dict(), invocation=invocation.get(), **content)
+    render(path, command, result=result.to_dict(), invocation=without_secrets(invocation.get()), **content)
 
 
 def class_pane(

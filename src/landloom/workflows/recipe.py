@@ -18,6 +18,7 @@ from landloom.sources.chips import ChipSet
 from landloom.sources.image import Imagery
 from landloom.sources.osm.source import OsmSource
 from landloom.sources.ranges import discard_impossible, index_limit
+from landloom.sources.raster import is_remote
 from landloom.sources.seasons import SeriesSettings
 from landloom.sources.series import Series
 from landloom.workflows.inputs import Opened
@@ -115,8 +116,16 @@ def _band_record(band: Band, values: Array, where: str) -> BandRecord:
 
 def file_record(opened: Opened) -> FileRecord:
     given, source = opened.given, opened.source
+    # What a search finds depends on more than its address, so it is not repeated unasked.
+    is_searched = isinstance(given, Imagery) and (
+        given.max_cloud is not None or any(is_remote(r.path) for r in getattr(source, "rasters", ()))
+    )
     place: dict[str, Any] = {
-        "paths": [str(Path(path).expanduser().resolve()) for path in opened.paths if opened.kind != "model"],
+        "paths": [
+            str(Path(path).expanduser().resolve())
+            for path in opened.paths
+            if opened.kind != "model" and not is_searched
+        ],
         "crs": None if given.crs is None else parse_crs(given.crs),
     }
     if not isinstance(given, Imagery):
@@ -147,7 +156,7 @@ def file_record(opened: Opened) -> FileRecord:
             "states_scaling": any((band.scale, band.offset) != (1, 0) for band in stored),
             "masked": any(mask.band.role != "alpha" for mask in example.masks),
         }
-    period = given.period if isinstance(given, Series) else None
+    period = given.period
     return FileRecord(
         **layout,
         **place,

@@ -11,7 +11,7 @@ from landloom.core.grid import Grid, Window
 from landloom.features.gaps import enough_bands
 from landloom.mapping.tiles import TILE, Engine, tiles
 from landloom.sources.area import Area
-from landloom.sources.image import ImageSource
+from landloom.sources.image_source import ImageSource
 from landloom.workflows.inputs import Gridded
 
 _BLOCK = 64

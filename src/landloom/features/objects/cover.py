@@ -18,7 +18,7 @@ from landloom.sources.osm import burning
 
 RADII_IN_CELLS = (1.5, 4, 10)
 _MEASURES = {
-    "count": (1.0, "count"),
+    "objects": (1.0, "count"),
     "length": (0.1, "length_m"),
     "area": (1 / burning.WHOLE_CELL, "area_m2"),
 }

@@ -16,7 +16,7 @@ _TYPICAL = (1, 500, 500, 500, 250, 180, 180, 180, 90)
 
 
 def entries(rows: Any, device: torch.device) -> Tensor:
-    """A sparse array as (row, column, the bits of the value), and last a line that gives the number of rows."""
+    """A sparse array as (row, column, the value's bits), and last a line with the number of rows."""
     found = rows.tocoo()
     lines = np.stack([found.row, found.col, found.data.view(np.int32)], axis=1).astype(np.int32)
     return torch.from_numpy(np.append(lines, np.array([[rows.shape[0], 0, 0]], np.int32), axis=0)).to(device)

@@ -16,7 +16,7 @@ from landloom.methods.scores import checked
 if TYPE_CHECKING:
     from landloom.methods.nets.inference import Runner
 
-_ABOUT_PREDICTION = ("step", "span", "blend", "views")
+_ABOUT_PREDICTION = ("step", "span", "blend", "views", "mixed_precision")
 Curve = Sequence[Mapping[str, float | None]]
 
 

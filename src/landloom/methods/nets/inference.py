@@ -15,6 +15,7 @@ from landloom.core.errors import InputError
 from landloom.methods.nets import extra
 from landloom.methods.nets.attention import entries
 from landloom.methods.nets.augmentation import turned
+from landloom.methods.nets.precision import computing_in, half_precision
 from landloom.methods.nets.settings import Network, PatchNetwork
 from landloom.methods.nets.standard import Standardiser, laid_out
 from landloom.methods.scores import part
@@ -88,6 +89,7 @@ class Runner:
         self._arrays = arrays
         network = rebuilt(lambda: method.build(features, classes, pretrained=False), arrays)
         self._views, self._dense, self._count = 1, False, _ROWS_AT_ONCE
+        self._half = None
         if isinstance(method, PatchNetwork):
             probe = torch.randn(1, features, method.window, method.window, generator=torch.Generator())
             network = folded(network, probe).to(memory_format=torch.channels_last)
@@ -95,6 +97,12 @@ class Runner:
             self._views, self._dense = method.views, method.scan.dense
             cells = _CELLS_AT_ONCE.get(self._device.type, _CELLS_ON_A_GPU)
             self._count = max(1, cells // method.scan.window**2)
+            self._half = half_precision(method, self._device)
+            # Once, rather than for every batch.
+            for layer in (
+                layer for layer in network.modules() if isinstance(layer, nn.Conv2d) and self._half
+            ):
+                layer.to(self._half)
         self._network = network.to(self._device)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -119,7 +127,8 @@ class Runner:
         return found
 
     def _view(self, standard: Tensor, view: int) -> Tensor:
-        found = self._network(laid_out(turned(standard, view))).contiguous()
+        with computing_in(self._half, self._device):
+            found = self._network(laid_out(turned(standard, view))).contiguous().float()
         probabilities = found.softmax(1) if self._are_scores else found
         return turned(probabilities, view, back=True) if self._dense else probabilities
 

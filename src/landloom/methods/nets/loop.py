@@ -2,7 +2,6 @@
 
 import math
 import time
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -13,6 +12,7 @@ from landloom.core.errors import InputError
 from landloom.core.interfaces import Job
 from landloom.core.progress import note, track
 from landloom.methods.nets.checkpoint import Checkpoint
+from landloom.methods.nets.precision import computing_in, half_precision
 from landloom.methods.nets.settings import Network
 
 _CURVE_POINTS = 10
@@ -87,19 +87,12 @@ def _optimizer(method: Network, network: nn.Module) -> torch.optim.Optimizer:
     return kind(groups, method.rate, fused=True)
 
 
-def _half_precision(device: torch.device) -> torch.dtype | None:
-    """Only where the hardware has it: emulated, it is slower than single precision."""
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
-    return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
-
-
 def teach(
     network: nn.Module, lesson: Lesson, method: Network, job: Job, identity: str, started: float
 ) -> list[dict[str, float | None]]:
     """Train in place, and return the learning curve. Only a checkpoint of the same `identity` is resumed."""
     device, optimizer = next(network.parameters()).device, _optimizer(method, network)
-    half = _half_precision(device) if method.mixed_precision else None
+    half = half_precision(method, device)
     scaler = torch.amp.GradScaler("cuda", enabled=half == torch.float16)
     checkpoint = Checkpoint(job.checkpoint, identity, network, optimizer)
     done, steps = (
@@ -116,7 +109,7 @@ def teach(
         for group in optimizer.param_groups:
             group["lr"] = rate_at(method, done.share, done.step * method.batch / lesson.epoch)
         torch.manual_seed(job.seed << 24 ^ done.step)
-        with torch.autocast(device.type, half) if half else nullcontext():
+        with computing_in(half, device):
             loss, accuracy = lesson.attempt(network, done.step)
         optimizer.zero_grad()
         scaler.scale(loss).backward()

@@ -62,7 +62,7 @@ class Network(Method):
     jitter: float = Field(default=0, ge=0, lt=1)
     """Random changes of brightness, contrast and colour, in standard deviations."""
     mixed_precision: bool = True
-    """In training, on a GPU or a CPU that has bfloat16."""
+    """On a GPU or a CPU that has bfloat16."""
 
     def most_samples(self) -> int:
         return self.samples

@@ -12,10 +12,11 @@ from landloom.methods.scores import part
 from landloom.methods.translation.support import Support
 from landloom.methods.trees.boosting import Boosting
 from landloom.methods.trees.classifier import Trees
+from landloom.methods.trees.forests import ExtraTrees
 
 _TURNS = 8
 """Trees split along axes, so position is given in several directions."""
-_MOST_TRUST = 0.7
+_MOST_TRUST = 0.55
 
 
 def _with_directions(values: Array, support: Support) -> Array:
@@ -69,10 +70,14 @@ class Located(Boosting):
             return super().fit(batch, job)
         support = Support.of(batch.values[:, -2:])
         anywhere = super().fit(replace(batch, values=batch.values[:, :-2]), job)
-        return LocatedTrees(
-            anywhere,
-            super().fit(replace(batch, values=_with_directions(batch.values, support)), job),
-            support,
+        here = self._forest.fit(replace(batch, values=_with_directions(batch.values, support)), job)
+        return LocatedTrees(anywhere, here, support)
+
+    @property
+    def _forest(self) -> ExtraTrees:
+        """Deep trees follow place more finely than boosted ones, and err differently."""
+        return ExtraTrees(
+            trees=40, min_leaf=5, feature_share=0.15, balance=self.balance, samples=self.samples
         )
 
     def restore(self, arrays: Mapping[str, Array], features: int, classes: int) -> Trees | LocatedTrees:  # type: ignore[override]
@@ -80,6 +85,6 @@ class Located(Boosting):
             return super().restore(arrays, features, classes)
         return LocatedTrees(
             super().restore(part(arrays, "anywhere/"), features - 2, classes),
-            super().restore(part(arrays, "here/"), features - 2 + _TURNS, classes),
+            self._forest.restore(part(arrays, "here/"), features - 2 + _TURNS, classes),
             Support.restore(part(arrays, "support/")),
         )

@@ -121,7 +121,7 @@ class Collector:
 
 
 def _measured(degrees: Array, starts: Array, firsts: Array, dimensions: Array) -> dict[str, Array]:
-    """Each object's centroid, and its length or area, on a plane that touches the Earth at its first vertex."""
+    """Each object's centroid, and its length or area, on the plane at its first vertex."""
     counts, origins = np.diff(firsts, append=len(degrees)), degrees[firsts]
     metres = _METRES_PER_DEGREE * np.stack(
         [np.cos(np.radians(origins[:, 1])).clip(min=1e-9), np.ones(len(firsts))], axis=1

@@ -71,7 +71,9 @@ def _is_area(tags: Tags, stated: str | None) -> bool:
     if stated in ("yes", "no"):
         return stated == "yes"
     return any(
-        value in _AREA_VALUES or not (key in _LINEAR_KEYS or value in _LINEAR_VALUES) for key, value in tags
+        value in _AREA_VALUES or not (key in _LINEAR_KEYS or value in _LINEAR_VALUES)
+        for key, value in tags
+        if value != "no"
     )
 
 
@@ -181,7 +183,7 @@ class _Extract:
                 is_area = (
                     _is_area(tags, way.tags.get("area"))
                     if is_ring
-                    else any(not _NEVER_OPEN.isdisjoint(tag) for tag in tags)
+                    else any(not _NEVER_OPEN.isdisjoint(tag) for tag in tags if tag[1] != "no")
                 )
                 rows.append((self._line(way), kind, is_area))
             if len(rows) == BATCH:

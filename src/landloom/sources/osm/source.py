@@ -22,7 +22,7 @@ from landloom.sources.raster import Raster
 RADIUS_M = 1_000.0
 _CELL_M = 100
 _BLOCK = 256
-_STRAY_SHARE, _STRAY_MARGIN = 0.005, 0.1
+_SHORT_DEGREES, _STRAY_SHARE, _STRAY_MARGIN = 0.003, 0.002, 0.25
 _ENOUGH_TO_JUDGE = 200
 
 
@@ -93,14 +93,15 @@ class Osm:
 
 
 def _extent(objects: GeoObjects, has_strays: bool) -> Array:
-    """Roads, rivers and borders run on far beyond the ground that an extract was cut for."""
+    """Long ways run on far beyond the ground that an extract was cut for, and take their nodes along."""
     boxes = objects.boxes / PER_DEGREE
-    if has_strays and len(boxes) >= _ENOUGH_TO_JUDGE:
-        low, high = np.quantile(objects.centroids, [_STRAY_SHARE, 1 - _STRAY_SHARE], axis=0)
-        margin = _STRAY_MARGIN * (high - low)
-        near = ((objects.centroids >= low - margin) & (objects.centroids <= high + margin)).all(axis=1)
-        is_small = (boxes[:, 2:] - boxes[:, :2] <= margin).all(axis=1)
-        boxes = boxes[near & is_small] if (near & is_small).any() else boxes
+    short = (objects.dimensions > 0) & ((boxes[:, 2:] - boxes[:, :2]).max(axis=1) < _SHORT_DEGREES)
+    if has_strays and short.sum() >= _ENOUGH_TO_JUDGE:
+        low, high = np.quantile(objects.centroids[short], [_STRAY_SHARE, 1 - _STRAY_SHARE], axis=0)
+        near = (np.abs(objects.centroids - (low + high) / 2) <= (high - low) * (0.5 + _STRAY_MARGIN)).all(
+            axis=1
+        )
+        boxes = boxes[short & near]
     return np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0))
 
 

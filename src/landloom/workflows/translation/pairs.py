@@ -28,6 +28,7 @@ from landloom.workflows.stack import Stack
 from landloom.workflows.translation.ground import Ground, Part
 from landloom.workflows.validation import NoValidation
 
+_WINDOWS = (3, 5, 9, 17, 33, 81)
 _MOST_SCORED_CELLS = 4_000_000
 """Of the working grid, held out or not."""
 _SHARE_FOR_VALIDATION = 3
@@ -55,7 +56,8 @@ class Pairs:
         return Opened(str(given.name), given, as_source(classes, seen, classes.legend.codes.tolist()))
 
     def _stack(self, source: int, seen: Legend, grid: Grid) -> Stack:
-        return Stack.learn([self._opened(source, seen)], grid, self.features, self.settings, self.engine)
+        settings = {"fractions.windows": _WINDOWS, **self.settings}
+        return Stack.learn([self._opened(source, seen)], grid, self.features, settings, self.engine)
 
     def _model(
         self, stack: Stack, method: Method, classifier: Classifier, legend: Legend, samples: int
