@@ -15,11 +15,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/installed
+benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/series.py
+	$(BIN)/python benchmarks/networks.py
+	$(BIN)/python benchmarks/translation.py
+	$(BIN)/python benchmarks/vectors.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -205,6 +205,26 @@ def speed():
     beside_eager("eurosat_auto", (64, 3, 64, 64))
 
 
+def scenes():
+    """EuroSAT on other imagery. Needs the model of `eurosat_auto`."""
+    model, folder = SCRATCH / "eurosat_auto.loom", DATA / "imagery" / "boadella-sentinel2-dates"
+    maps = [SCRATCH / f"boadella_{date}.tif" for date in ("2020-06-21", "2022-03-08")]
+    for path in maps:
+        scene = Image(
+            next(folder.glob(f"*{path.stem[9:]}*")), bands="B01,B02,B03,B04,B05,B06,B07,B08,B8A,B09,B11,B12"
+        )
+        landloom.predict(model, scene, output=path, report=path.with_suffix(".html"), overwrite=True)
+    found = landloom.change(
+        *maps, output=SCRATCH / "boadella.tif", report=SCRATCH / "boadella.html", overwrite=True
+    )
+    for entry in found.classes:
+        row("Boadella", entry.name, f"{entry.before_ha:.0f} ha", f"{entry.net_ha:+.0f} ha")
+    aerial = landloom.predict(
+        model, naip("test")[0], output=SCRATCH / "naip.tif", report=SCRATCH / "naip.html", overwrite=True
+    )
+    row("NAIP", *(f"{entry.name} {entry.area_ha:.0f} ha" for entry in aerial.classes if entry.pixels))
+
+
 def beside_eager(name, shape):
     import torch
 
@@ -225,5 +245,16 @@ def beside_eager(name, shape):
 
 if __name__ == "__main__":
     main(
-        [smallcnn, smallcnn_paper, eurosat_auto, eurosat_trees, unet, architectures, channels, cascade, speed]
+        [
+            smallcnn,
+            smallcnn_paper,
+            eurosat_auto,
+            eurosat_trees,
+            unet,
+            architectures,
+            channels,
+            cascade,
+            speed,
+            scenes,
+        ]
     )

@@ -29,6 +29,7 @@ def sizes():
     train()
     mapped, sieved = SCRATCH / "big.tif", SCRATCH / "sieved.tif"
     found = {}
+    (SCRATCH / "merge.csv").write_text("from,to\n1,1\n2,2\n3,1\n4,2\n5,2\n6,3\n")
     for side in SIDES:
         image = "--image", gewata_scene(side)
         jobs = {
@@ -48,6 +49,27 @@ def sizes():
             "sample": ("sample", mapped, "-o", SCRATCH / "points.gpkg"),
             "assess against a map": ("assess", mapped, "--reference", sieved),
             "change": ("change", mapped, sieved, "-o", SCRATCH / "change.tif"),
+            "translate": (
+                "translate",
+                mapped,
+                "--crosswalk",
+                SCRATCH / "merge.csv",
+                "-o",
+                SCRATCH / "merged.tif",
+            ),
+            "features, NDVI": ("features", *image, "--features", "ndvi", "-o", SCRATCH / "ndvi.tif"),
+            "train a translator": (
+                "train",
+                "--map",
+                f"a={mapped}",
+                "--map",
+                f"b={sieved}",
+                "--method",
+                "statistical",
+                "-o",
+                SCRATCH / "ab.loom",
+            ),
+            "predict with it": ("predict", SCRATCH / "ab.loom", "--to", "b", "-o", SCRATCH / "merged.tif"),
         }
         for name, arguments in jobs.items():
             found.setdefault(name, []).append("{:.1f} s, {:.0f} MB".format(*command(*arguments)))
@@ -57,10 +79,21 @@ def sizes():
 
 
 def workers():
+    from distributed import LocalCluster
+
     train()
-    arguments = "predict", MODEL, "--image", gewata_scene(4000), "-o", SCRATCH / "map.tif", "--workers"
+    arguments = "predict", MODEL, "--image", gewata_scene(6000), "-o", SCRATCH / "map.tif", "--workers"
     one, two = (min(command(*arguments, count)[0] for _ in range(2)) for count in (1, 2))
-    row("two workers against one, 16 Mpx", f"{one / two:.2f}x")
+    row("two workers against one, 36 Mpx", f"{one / two:.2f}x")
+    with LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster:
+        times = []
+        for count in (1, 2):
+            cluster.scale(count)
+            cluster.wait_for_workers(count)
+            times.append(
+                min(command(*arguments[:-1], "--scheduler", cluster.scheduler_address)[0] for _ in range(2))
+            )
+    row("the same on Dask", f"{times[0] / times[1]:.2f}x", f"{times[1]:.1f} s against {two:.1f} s on threads")
 
 
 def small_jobs():

@@ -1,6 +1,6 @@
 """OpenStreetMap: Malta, Mc Cutchan et al.'s two experiments, fusion, speed and scale.
 
-LANDLOOM_BUDGET is the time limit of each Perceiver in `encodings` and `levels`.
+LANDLOOM_SHOWN is how many samples, repeats included, each Perceiver sees in `encodings` and `levels`.
 """
 
 import os
@@ -18,7 +18,7 @@ from landloom import Image, Map, ObjectEncoder, Osm, Series
 MALTA, LGD = DATA / "osm" / "malta", DATA / "osm" / "ontology" / "lgd_classes.csv"
 PBF, CORINE = MALTA / "malta-2018-08-27.osm.pbf", MALTA / "clc2018_level2_land.tif"
 TRAIN, TEST, OUT = MALTA / "train_area.gpkg", MALTA / "test_area.gpkg", SCRATCH / "malta.tif"
-BUDGET = os.environ.get("LANDLOOM_BUDGET")
+SHOWN = int(os.environ.get("LANDLOOM_SHOWN", 15_000))
 
 
 def on_blocks(source, **options):
@@ -30,10 +30,9 @@ def on_blocks(source, **options):
 def on_balanced_folds(source, **options):
     """Up to 400 cells a class, in five random folds. The extract is read and encoded once."""
     from landloom.core.interfaces import Job
-    from landloom.core.settings import parse_duration
     from landloom.mapping.tiles import Engine
     from landloom.methods.names import method_named
-    from landloom.workflows.study import open_study
+    from landloom.workflows.training.study import open_study
 
     codes, random = read(CORINE), np.random.default_rng(0)
     cells = np.concatenate(
@@ -44,19 +43,21 @@ def on_balanced_folds(source, **options):
     )
     settings, engine = options.get("settings", {}), Engine.of()
     study = open_study(source, points(CORINE, *cells.T), None, CORINE, None, settings, engine, "auto")
-    method = method_named(options["method"])()
+    method = method_named(options["method"]).parse(settings)
     batch = study.samples(study.path([options["features"]], settings, method.view()), 10**6, 0).batch
-    limit = options.get("time_limit")
-    job, right = Job(0, engine.workers, seconds=limit and parse_duration(limit) / 3), 0
+    job, right = Job(0, engine.workers), 0
     for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(batch.labels, batch.labels):
         fitted = method.suited_to(batch).fit(batch.take(train), job)
         right += (fitted.decide(batch.values[test]) == batch.labels[test]).sum()
     return f"{100 * right / len(batch):.1f}"
 
 
-def both(name, source, **options):
-    limit = {"time_limit": BUDGET} if options["method"] == "perceiver" else {}
-    row(name, on_balanced_folds(source, **options, **limit), on_blocks(source, **options, **limit))
+def both(name, source, shown=None, settings=(), **options):
+    cells = (
+        run(source, **options, settings={**dict(settings), **({"epochs": shown / samples} if shown else {})})
+        for run, samples in ((on_balanced_folds, 2_770), (on_blocks, 20_659))
+    )
+    row(name, *cells)
 
 
 def malta():
@@ -69,7 +70,7 @@ def malta():
 def encodings():
     both("Coordinates alone", Osm(PBF), method="extratrees", features="position")
     for name in ("gscm", "lgscm", "cgscm", "cube"):
-        both(name, Osm(PBF, ontology=LGD), method="perceiver", features=name)
+        both(name, Osm(PBF, ontology=LGD), SHOWN, method="perceiver", features=name)
 
 
 def levels():
@@ -77,6 +78,7 @@ def levels():
         both(
             f"0 to {level}",
             Osm(PBF, ontology=LGD),
+            SHOWN,
             method="perceiver",
             features="cgscm",
             settings={"ontology.level": level},
@@ -151,6 +153,24 @@ def speed():
         )
 
 
+def picture():
+    """The README's: made from OpenStreetMap alone, a third of it on ground that was not learnt from."""
+    from landloom.mapping.tiles import Engine
+    from landloom.report.pictures import paint_classes
+    from landloom.report.poster import write_poster
+
+    model = landloom.train(
+        PBF, landloom.Labels(CORINE, legend="corine-level2"), area=TRAIN, validation="none"
+    ).model
+    landloom.predict(model, output=OUT, area=CORINE, like=CORINE, overwrite=True)
+    maps = {"landloom, from OpenStreetMap": Map(OUT), "CORINE 2018": Map(CORINE, "corine-level2")}
+    opened = {title: one.classes(Engine.of()) for title, one in maps.items()}
+    panels = {
+        title: paint_classes(one.read(one.grid, one.grid.window), one.legend) for title, one in opened.items()
+    }
+    write_poster(SCRATCH / "malta.png", panels, model.legend)
+
+
 def copies(count):
     """Malta again and again, eastwards, each half a degree from the last."""
     path = SCRATCH / f"malta_{count}.osm.pbf"
@@ -180,4 +200,4 @@ def scale():
 
 
 if __name__ == "__main__":
-    main([malta, encodings, levels, fusion, speed, scale])
+    main([malta, encodings, levels, fusion, speed, scale, picture])

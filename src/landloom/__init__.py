@@ -12,50 +12,55 @@ if TYPE_CHECKING:
     from landloom.methods.estimator import MuseClassifier as MuseClassifier
     from landloom.methods.estimator import SpatialFolds as SpatialFolds
     from landloom.methods.estimator import TreeClassifier as TreeClassifier
-    from landloom.sources.chips import Chips as Chips
-    from landloom.sources.image import Image as Image
-    from landloom.sources.labels import Labels as Labels
-    from landloom.sources.maps import Map as Map
+    from landloom.sources.classes.labels import Labels as Labels
+    from landloom.sources.classes.maps import Map as Map
+    from landloom.sources.imagery.image import Image as Image
     from landloom.sources.osm.source import Osm as Osm
-    from landloom.sources.series import Series as Series
+    from landloom.sources.pictures.chips import Chips as Chips
+    from landloom.sources.time.series import Series as Series
     from landloom.sources.zones import Zones as Zones
-    from landloom.workflows.assess import assess as assess
-    from landloom.workflows.change import change as change
-    from landloom.workflows.compare import compare as compare
-    from landloom.workflows.demo import demo as demo
-    from landloom.workflows.download import download as download
+    from landloom.workflows.accuracy.assess import assess as assess
+    from landloom.workflows.accuracy.sample import sample as sample
+    from landloom.workflows.changes.change import change as change
+    from landloom.workflows.describing.info import info as info
+    from landloom.workflows.examples.demo import demo as demo
+    from landloom.workflows.examples.download import download as download
     from landloom.workflows.features import features as features
-    from landloom.workflows.info import info as info
     from landloom.workflows.inputs import FromModel as FromModel
-    from landloom.workflows.model import Model as Model
-    from landloom.workflows.predict import predict as predict
-    from landloom.workflows.sample import sample as sample
-    from landloom.workflows.train import train as train
+    from landloom.workflows.models.model import Model as Model
+    from landloom.workflows.prediction.predict import predict as predict
+    from landloom.workflows.training.compare import compare as compare
+    from landloom.workflows.training.train import train as train
     from landloom.workflows.translation.translate import translate as translate
     from landloom.workflows.translation.translator import Translator as Translator
 
 # Each name is imported on first use, so that a command loads only the libraries that it needs.
 _HOMES = {
-    "Image": "sources.image",
-    "Series": "sources.series",
-    "Chips": "sources.chips",
-    "Map": "sources.maps",
+    "Image": "sources.imagery.image",
+    "Series": "sources.time.series",
+    "Chips": "sources.pictures.chips",
+    "Map": "sources.classes.maps",
     "FromModel": "workflows.inputs",
     "Osm": "sources.osm.source",
     "ObjectEncoder": "methods.encoder",
     "translate": "workflows.translation.translate",
     "Translator": "workflows.translation.translator",
-    "Labels": "sources.labels",
+    "Labels": "sources.classes.labels",
     "Zones": "sources.zones",
-    "Model": "workflows.model",
+    "Model": "workflows.models.model",
     "InputError": "core.errors",
     "TreeClassifier": "methods.estimator",
     "MuseClassifier": "methods.estimator",
     "SpatialFolds": "methods.estimator",
-    **{
-        verb: f"workflows.{verb}"
-        for verb in ("train", "predict", "assess", "compare", "sample", "change", "info", "demo", "download")
-    },
+    "train": "workflows.training.train",
+    "compare": "workflows.training.compare",
+    "predict": "workflows.prediction.predict",
+    "assess": "workflows.accuracy.assess",
+    "sample": "workflows.accuracy.sample",
+    "change": "workflows.changes.change",
+    "info": "workflows.describing.info",
+    "demo": "workflows.examples.demo",
+    "download": "workflows.examples.download",
 }
 __all__ = ["__version__", "features", *_HOMES]
 

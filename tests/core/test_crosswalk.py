@@ -8,7 +8,7 @@ from landloom.core.builtin import NAMES, builtin
 from landloom.core.crosswalk import derive, similarity
 from landloom.core.hierarchy import parents
 from landloom.core.legend import LandClass, Legend
-from landloom.sources.legends import read_legend
+from landloom.sources.classes.legends import read_legend
 
 
 def table(source, target):

@@ -11,7 +11,7 @@ from landloom.core.legend import LandClass, Legend
 from landloom.mapping.outputs import Outputs
 from landloom.mapping.tiles import Engine, tiles
 from landloom.mapping.writers import MapWriter
-from landloom.sources.legends import read_legend
+from landloom.sources.classes.legends import read_legend
 
 
 def write_map(path, classes, codes):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from landloom.sources import download, eurosat
+from landloom.sources.pictures import download, eurosat
 
 CONTENT = bytes(range(256)) * 1200
 

@@ -10,8 +10,8 @@ from scipy import ndimage
 
 from landloom import Image, InputError
 from landloom.core.grid import Grid, Window
-from landloom.sources.bands import identify
-from landloom.sources.classmap import ClassRaster
+from landloom.sources.classes.classmap import ClassRaster
+from landloom.sources.imagery.bands import identify
 
 VALUES = np.random.default_rng(0).integers(1, 3000, (4, 40, 60)).astype(np.uint16)
 

@@ -8,7 +8,7 @@ from helpers import CRS, TRANSFORM, box, frame, labelled_points, moved, truth, w
 from landloom import InputError, Labels
 from landloom.core.grid import Grid
 from landloom.mapping.tiles import Engine, tiles
-from landloom.sources.fields import read_classes
+from landloom.sources.classes.fields import read_classes
 
 GRID = Grid(CRS, TRANSFORM, 96, 120)
 

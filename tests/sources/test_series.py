@@ -11,9 +11,9 @@ from scipy.signal import savgol_filter
 
 import landloom
 from landloom import InputError, Series
-from landloom.sources.dates import find_date, parse_dates
-from landloom.sources.regular import regularise
-from landloom.sources.seasons import Calendar, SeriesSettings
+from landloom.sources.time.dates import find_date, parse_dates
+from landloom.sources.time.regular import regularise
+from landloom.sources.time.seasons import Calendar, SeriesSettings
 
 DATES = pd.date_range("2020-09-13", periods=12, freq="16D")
 VALUES = np.random.default_rng(0).integers(100, 5000, (2, 12, 6, 7)).astype(np.int16)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from landloom import InputError
 from landloom.mapping.tables import write_table
-from landloom.sources.legends import read_legend
+from landloom.sources.classes.legends import read_legend
 from landloom.sources.tables import numbers, read_table
 
 CLEAN = "lon,lat,label\n15.25,45.5,forêt\n15.125,45.75,water\n15.5,45.0,water\n"

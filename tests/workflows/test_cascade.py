@@ -6,7 +6,7 @@ import landloom
 from landloom import FromModel, InputError, Map
 from landloom.core.grid import Window
 from landloom.mapping.tiles import Engine
-from landloom.sources.classmap import ClassRaster
+from landloom.sources.classes.classmap import ClassRaster
 
 TREES = {"method": "extratrees", "settings": {"trees": 12}}
 

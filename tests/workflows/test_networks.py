@@ -6,9 +6,9 @@ import landloom
 from landloom import InputError, Labels
 from landloom.mapping.tiles import Engine
 from landloom.methods.table import NETWORKS
-from landloom.workflows.study import open_study
-from landloom.workflows.trial import Plan
-from landloom.workflows.validation import single_split
+from landloom.workflows.training.study import open_study
+from landloom.workflows.training.trial import Plan
+from landloom.workflows.training.validation import single_split
 
 pytest.importorskip("torch")
 

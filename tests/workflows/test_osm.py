@@ -7,7 +7,7 @@ from rasterio.features import shapes
 
 import landloom
 from landloom import Image, InputError, Map, Osm, Series
-from landloom.workflows import landscape
+from landloom.workflows.examples import landscape
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ import landloom
 from landloom import InputError
 from landloom.mapping.journal import Journal
 from landloom.mapping.outputs import Outputs
-from landloom.workflows.mapper import Mapper
+from landloom.workflows.prediction.mapper import Mapper
 
 KILLED_AT_TILE = """
 import os, signal, sys

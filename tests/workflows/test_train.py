@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import landloom
 from landloom import Image, InputError, Labels
-from landloom.workflows import tuning
+from landloom.workflows.training import tuning
 
 
 @pytest.mark.parametrize("method", ["auto", "xgboost", "forest", "extratrees"])

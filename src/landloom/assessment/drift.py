@@ -7,7 +7,7 @@ import numpy as np
 
 from landloom.core.arrays import Array
 from landloom.features.profile import Profile, Spectrum
-from landloom.sources.ranges import INDEX_ROLES
+from landloom.sources.imagery.ranges import INDEX_ROLES
 
 _OTHER_SCALE = 7
 """Landscapes differ in brightness by less than this; 8-bit, 0–1 and 0–10000 values by more."""

@@ -41,7 +41,7 @@ def command(
         subject = landloom.Osm(path, None, ontology, options.other_crs(crs))
     elif bands or scale or offset or nodata or dates or season_start:
         from landloom.sources.files import is_chips
-        from landloom.workflows.info_series import is_series
+        from landloom.workflows.describing.info_series import is_series
 
         kind = (
             "Series" if dates or season_start or is_series(path) else "Chips" if is_chips(path) else "Image"

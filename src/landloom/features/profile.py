@@ -9,7 +9,7 @@ from landloom.core.arrays import Array
 from landloom.core.interfaces import Band
 from landloom.core.objects import ObjectClass
 from landloom.core.settings import Settings
-from landloom.sources.ranges import full_scale
+from landloom.sources.imagery.ranges import full_scale
 
 REFLECTIVE_ROLES = ("blue", "green", "red", "nir", "swir1", "swir2")
 

@@ -34,7 +34,7 @@ class Scanner:
         self._overlap = self._size - self._step
         self._pack = max(1, _PACK_PX // self._step) * self._step
         """Dense windows are run in square packs of this side, which neighbouring tiles share."""
-        each = 2 * classifier.classes * (self._pack + self._overlap) ** 2
+        each = 4 * classifier.classes * (self._pack + self._overlap) ** 2
         self._slot = lru_cache(max(_KEPT_BYTES // each, 9))(lambda row, col: _Slot())
         from_edge = np.minimum(np.arange(self._size), np.arange(self._size)[::-1]) + 0.5
         ramp = (from_edge / np.clip(self._overlap, 1, self._size / 2)).clip(max=1) ** (2 * tapered)
@@ -93,7 +93,7 @@ class Scanner:
             found = self._classifier.probabilities(np.stack([values[part] for part in parts]))
             for number, part in enumerate(parts):
                 sums[part] += found[:, number] * self._weights
-        return sums.astype(np.float16)
+        return sums
 
     def _interpolated(self, window: Window, wanted: Array) -> Array:
         """Windows are centred on every `step`th cell, and the cells between take a weighted mean."""

@@ -19,5 +19,10 @@ def write_poster(path: Path, panels: Mapping[str, Array], legend: Legend) -> Non
         axes.set_title(title)
         axes.set_axis_off()
     keys = [Patch(color=entry.color, label=entry.label) for entry in legend]
-    figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 7), frameon=False)
+    figure.legend(
+        handles=keys,
+        loc="outside lower center",
+        ncols=min(len(keys), 140 // (8 + max(len(c.label) for c in legend)) or 1),
+        frameon=False,
+    )
     figure.savefig(path, dpi=110)

@@ -12,7 +12,7 @@ from landloom.core.lattice import cell_hectares
 from landloom.core.legend import Legend
 from landloom.mapping.tiles import Engine
 from landloom.sources.area import Area
-from landloom.sources.classmap import Classes
+from landloom.sources.classes.classmap import Classes
 from landloom.sources.zones import PlacedZones
 from landloom.workflows.verbs import plain
 

@@ -17,8 +17,8 @@ from landloom.mapping.writers import LayerWriter
 from landloom.sources.area import Area, open_area
 from landloom.sources.files import choose_grid
 from landloom.workflows.inputs import FromModel, as_sources, finest_grid, input_paths, open_inputs
-from landloom.workflows.recipe import check_settings, feature_names
-from landloom.workflows.stack import Stack
+from landloom.workflows.models.recipe import check_settings, feature_names
+from landloom.workflows.models.stack import Stack
 from landloom.workflows.translation.translator import Translator, load
 from landloom.workflows.verbs import Result, verb
 

@@ -10,22 +10,22 @@ from landloom.core.grid import Grid
 from landloom.core.progress import note
 from landloom.features.table import ENCODINGS, settle
 from landloom.mapping.tiles import Engine
-from landloom.sources.bands import split_file_name
-from landloom.sources.chips import Chips, ChipSet
+from landloom.sources.classes.maps import Map, MapSource
 from landloom.sources.files import describe, is_chips, is_extract, is_local, is_table
-from landloom.sources.image import Image
-from landloom.sources.image_source import ImageSource
-from landloom.sources.maps import Map, MapSource
+from landloom.sources.imagery.bands import split_file_name
+from landloom.sources.imagery.image import Image
+from landloom.sources.imagery.image_source import ImageSource
 from landloom.sources.osm.ontologies import OntologySettings
 from landloom.sources.osm.source import RADIUS_M, Osm, OsmSource
+from landloom.sources.pictures.chips import Chips, ChipSet
 from landloom.sources.products.finding import is_product_or_catalogue
-from landloom.sources.seasons import SeriesSettings
-from landloom.sources.series import Series
+from landloom.sources.time.seasons import SeriesSettings
+from landloom.sources.time.series import Series
 
 if TYPE_CHECKING:
-    from landloom.sources.cube import Cube
-    from landloom.sources.series_table import SeriesTable
-    from landloom.workflows.cascade import ModelSource
+    from landloom.sources.time.cube import Cube
+    from landloom.sources.time.series_table import SeriesTable
+    from landloom.workflows.prediction.cascade import ModelSource
 
 Gridded: TypeAlias = "ImageSource | Cube | OsmSource | MapSource | ModelSource"
 Kind = Literal["chips", "image", "series", "osm", "map", "model"]
@@ -96,7 +96,7 @@ class Opened:
 
 
 def kind_of(given: Source) -> Kind:
-    return _KINDS[type(given)]
+    return next(kind for noun, kind in _KINDS.items() if isinstance(given, noun))
 
 
 def _wrapped(one: Any) -> Source:
@@ -117,7 +117,7 @@ def as_sources(sources: Any) -> list[Source]:
     wrapped = [_wrapped(one) for one in several]
     images = _join_band_files([one for one in wrapped if isinstance(one, Image)])
     others = (one for one in wrapped if not isinstance(one, Image))
-    return sorted([*images, *others], key=lambda one: list(_KINDS).index(type(one)))
+    return sorted([*images, *others], key=lambda one: list(_KINDS.values()).index(kind_of(one)))
 
 
 def _join_band_files(images: list[Image]) -> list[Image]:
@@ -138,7 +138,7 @@ def _join_band_files(images: list[Image]) -> list[Image]:
 def source_names(given: Sequence[Source]) -> list[str]:
     names = []
     for position, one in enumerate(given):
-        earlier = sum(type(other) is type(one) for other in given[:position])
+        earlier = sum(kind_of(other) == kind_of(one) for other in given[:position])
         names.append(one.name or f"{kind_of(one)}{earlier + 1 if earlier else ''}")
     if len(set(names)) < len(names):
         raise InputError(f"Two sources have the same name ({listing(names)}). Give each its own: NAME=PATH.")
@@ -159,8 +159,8 @@ def open_inputs(
     if not given:
         raise InputError("No source was given. Add --image, --series, --chips, --osm or --map.")
     if isinstance(given[0], FromModel):
-        from landloom.workflows.binding import training_sources
-        from landloom.workflows.model import Model
+        from landloom.workflows.models.model import Model
+        from landloom.workflows.prediction.binding import training_sources
 
         given = as_sources([*training_sources(Model.load(given[0].path)), *given])
         note(f"The sources are those that the earlier model was trained on: {describe(given[0].path)}.")
@@ -196,8 +196,8 @@ def radius_of(features: Mapping[str, Mapping[str, Any]]) -> float:
 def open_model(
     name: str, given: FromModel, beside: Sequence[Opened], engine: Engine, device: str, mismatch: str
 ) -> Opened:
-    from landloom.workflows.cascade import ModelSource
-    from landloom.workflows.model import Model
+    from landloom.workflows.models.model import Model
+    from landloom.workflows.prediction.cascade import ModelSource
 
     model = Model.load(given.path)
     where = str(model.path or f"the model '{name}'")

@@ -17,9 +17,9 @@ from landloom.mapping.tiles import Engine, tiles
 from landloom.report import pictures
 from landloom.report.page import render
 from landloom.sources.area import Area
-from landloom.sources.chips import ChipSet
-from landloom.sources.labels import PlacedLabels, cells_within
+from landloom.sources.classes.labels import PlacedLabels, cells_within
 from landloom.sources.osm.source import OsmSource
+from landloom.sources.pictures.chips import ChipSet
 from landloom.sources.raster import without_secrets
 from landloom.workflows.inputs import Gridded
 from landloom.workflows.previews import Previews

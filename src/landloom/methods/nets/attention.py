@@ -11,8 +11,9 @@ from torch.nn import functional
 if TYPE_CHECKING:
     from landloom.methods.nets.perceiver import Perceiver
 
-_TYPICAL = (1, 500, 500, 500, 250, 180, 180, 180, 90)
-"""The size of each GSCM statistic, at a radius of 1 km. Counts are taken as logarithms."""
+_KNEES = (1, 30, 300, 300, 300, 180, 180, 180, 90)
+_MIDDLES = (1.5, 2.5, 1.2, 1, 0.3, 0.3, 0.8, 0.7, 0.5)
+"""A GSCM statistic becomes log(1 + value / knee) - middle, so that what is near or few counts for most."""
 
 
 def entries(rows: Any, device: torch.device) -> Tensor:
@@ -38,6 +39,7 @@ class _Tokens(nn.Module):
         )
         self._by_column = method.recipe != "paper" and not self._is_cube
         self._positions = classes * method.slots if self._is_flat else method.slots
+        self._classes, self._forgetting = classes, method.forgetting
         self._bands, self._highest = method.bands, method.max_frequency / 2
         channels = classes * method.slots if self._by_column else 1 if self._is_flat else classes
         self.weights = nn.Parameter(torch.randn(2 * channels, method.latent_dim) * 0.05)
@@ -64,13 +66,14 @@ class _Tokens(nn.Module):
             x[:-1, 1].long(),
             x[:-1, 2].contiguous().view(torch.float32),
         )
+        if self.training and self._forgetting:
+            # Rare classes would otherwise tell the network where it is, rather than what is there.
+            known = torch.rand(count, self._classes, device=x.device) >= self._forgetting
+            kept = known[rows, columns // self._slots]
+            rows, columns, values = rows[kept], columns[kept], values[kept]
         slots = columns % self._slots
-        typical = torch.tensor(_TYPICAL, device=x.device)[slots % len(_TYPICAL)]
-        values = (
-            values.log1p()
-            if self._is_cube
-            else torch.where(typical == 1, values.log1p() - 1, values / typical - 1)
-        )
+        knees, middles = (torch.tensor(own, device=x.device)[slots % len(own)] for own in (_KNEES, _MIDDLES))
+        values = values.log1p() if self._is_cube else (values / knees).log1p() - middles
         keys, order = (rows * self._positions + (columns if self._is_flat else slots)).sort(stable=True)
         keys, sizes = keys.unique_consecutive(return_counts=True)
         channels = (columns if self._by_column else columns * 0 if self._is_flat else columns // self._slots)[

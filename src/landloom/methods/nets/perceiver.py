@@ -38,6 +38,9 @@ class Perceiver(Network):
     rate: float = Field(default=1e-2, gt=0, le=10)
     decay: float = Field(default=0.01, ge=0, le=10)
     dropout: float = Field(default=0.1, ge=0, lt=1)
+    balance: float = Field(default=0, ge=0, le=1)
+    forgetting: float = Field(default=0.15, ge=0, lt=1)
+    """The share of a sample's classes of object that each training step hides."""
     depth: _Few = 1
     latents: _Size = 8
     latent_dim: _Size = 64
@@ -63,7 +66,7 @@ class Perceiver(Network):
         if not batch.encoding:
             raise InputError("The perceiver looks at geo-objects. Give it --osm, or choose another method.")
         published: dict[str, Any] = dict(zip(_TUNED.split(), _PUBLISHED[batch.encoding[0]], strict=True))
-        published |= {"balance": 1, "smoothing": 0, "schedule": "constant"}
+        published |= {"balance": 1, "smoothing": 0, "forgetting": 0, "schedule": "constant"}
         own = self.with_defaults(published) if self.recipe == "paper" else self
         return own.changed(encoding=batch.encoding[0], slots=batch.encoding[1])
 

@@ -11,10 +11,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 from landloom.core import extras, limits
 from landloom.core.errors import InputError
-from landloom.sources.dates import Period
 from landloom.sources.products.items import Json, date_of, resolve, scene_of
 from landloom.sources.products.scenes import Scene
 from landloom.sources.raster import PAUSE_S, TRIES, is_remote, without_secrets
+from landloom.sources.time.dates import Period
 
 Box = tuple[float, float, float, float]
 _PAGE = 100

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from landloom.core.errors import InputError
+from landloom.sources.classes.labels import Labels
 from landloom.sources.files import RASTER_SUFFIXES, describe
-from landloom.sources.labels import Labels
-from landloom.sources.layout import StoredLayer
+from landloom.sources.imagery.layout import StoredLayer
 from landloom.sources.package import Package
 from landloom.sources.products import landsat, sentinel2
 from landloom.sources.products.catalogue import Box, Search
@@ -19,7 +19,7 @@ from landloom.sources.products.scenes import Scene
 from landloom.sources.raster import is_remote
 
 if TYPE_CHECKING:
-    from landloom.sources.image import Imagery
+    from landloom.sources.imagery.image import Imagery
 
 _ARCHIVE = re.compile(r"(?i)(S2[A-D]_MSI.*\.zip|.*\.SAFE\.zip|L[COET]0[4-9]_.*\.tar)")
 _OPENED_AT_ONCE = 8

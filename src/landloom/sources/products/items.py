@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
 from landloom.core.errors import InputError, listing
-from landloom.sources import bands
+from landloom.sources.imagery import bands
 from landloom.sources.products.scenes import Asset, Scene
 from landloom.sources.products.sentinel2 import QUANTIFICATION, offset_of_baseline
 from landloom.sources.raster import is_remote

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from landloom.core.errors import InputError
-from landloom.sources.layout import StoredLayer
+from landloom.sources.imagery.layout import StoredLayer
 from landloom.sources.raster import from_file
 
 _DARKEST_WITH_OFFSET = 800

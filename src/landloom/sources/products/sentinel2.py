@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 from landloom.core.errors import InputError, listing
 from landloom.core.progress import note
-from landloom.sources.dates import find_date
 from landloom.sources.package import Package
 from landloom.sources.products.scenes import Asset, Scene
+from landloom.sources.time.dates import find_date
 
 _BY_ID = ("B01", "B02", "B03", "B04", "B05", "B06", "B07", "B08", "B8A", "B09", "B10", "B11", "B12")
 _OF_THE_AIR = ("B01", "B09", "B10")

@@ -6,11 +6,11 @@ from typing import Any
 from landloom.core.errors import InputError
 from landloom.core.legend import Legend
 from landloom.core.progress import note
-from landloom.sources.classmap import Classes
-from landloom.sources.crosswalks import crosswalk_target, find_crosswalk
-from landloom.sources.labels import Labels, PlacedLabels, RasterLabels
-from landloom.sources.legends import read_legend
-from landloom.sources.maps import Translated
+from landloom.sources.classes.classmap import Classes
+from landloom.sources.classes.crosswalks import crosswalk_target, find_crosswalk
+from landloom.sources.classes.labels import Labels, PlacedLabels, RasterLabels
+from landloom.sources.classes.legends import read_legend
+from landloom.sources.classes.maps import Translated
 
 
 def own_legends(given: Any, shared: Any, count: int) -> list[Any]:

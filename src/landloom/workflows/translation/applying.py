@@ -15,14 +15,14 @@ from landloom.core.progress import note
 from landloom.mapping.outputs import Outputs
 from landloom.mapping.tiles import Engine
 from landloom.sources.area import disjoint, open_area
-from landloom.sources.crosswalks import read_crosswalk
+from landloom.sources.classes.crosswalks import read_crosswalk
+from landloom.sources.classes.maps import Map, MapSource
 from landloom.sources.files import choose_grid, is_local
-from landloom.sources.maps import Map, MapSource
 from landloom.workflows import pages
 from landloom.workflows.inputs import Opened, as_sources
-from landloom.workflows.mapper import Mapper, has_model_cells, most_probable
-from landloom.workflows.model import Model
+from landloom.workflows.models.model import Model
 from landloom.workflows.painting import Mapped, Painting, Tile
+from landloom.workflows.prediction.mapper import Mapper, has_model_cells, most_probable
 from landloom.workflows.resuming import resumable
 from landloom.workflows.translation.pairs import as_source
 from landloom.workflows.translation.translator import Translator

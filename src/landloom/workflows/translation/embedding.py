@@ -11,8 +11,8 @@ from landloom.mapping.tiles import Engine
 from landloom.methods.nets.fitted import PatchNet
 from landloom.methods.translation.networks import Mono
 from landloom.workflows.inputs import Opened
-from landloom.workflows.model import Model
-from landloom.workflows.stack import Stack
+from landloom.workflows.models.model import Model
+from landloom.workflows.models.stack import Stack
 from landloom.workflows.translation.applying import named_maps, open_source, over
 from landloom.workflows.translation.translator import Translator
 

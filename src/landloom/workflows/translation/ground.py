@@ -18,7 +18,7 @@ from landloom.core.legend import Legend, recode
 from landloom.mapping.tiles import Engine, tiles
 from landloom.methods.translation.atlas import Atlas, Pair
 from landloom.sources.area import Area, open_area
-from landloom.sources.classmap import Classes
+from landloom.sources.classes.classmap import Classes
 from landloom.sources.mosaic import enclosing_grid
 from landloom.workflows.areas import read_within
 

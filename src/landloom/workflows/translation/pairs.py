@@ -17,16 +17,16 @@ from landloom.core.progress import collecting_notes, silenced, track
 from landloom.mapping.tiles import Engine, tiles
 from landloom.methods.translation.atlas import Pair
 from landloom.methods.translation.networks import Mono
-from landloom.sources.classmap import Classes
-from landloom.sources.labels import RasterLabels
-from landloom.sources.maps import Map, MapSource
+from landloom.sources.classes.classmap import Classes
+from landloom.sources.classes.labels import RasterLabels
+from landloom.sources.classes.maps import Map, MapSource
 from landloom.workflows.inputs import Opened
-from landloom.workflows.mapper import Mapper
-from landloom.workflows.model import Model, Target
-from landloom.workflows.samples import gather
-from landloom.workflows.stack import Stack
+from landloom.workflows.models.model import Model, Target
+from landloom.workflows.models.stack import Stack
+from landloom.workflows.prediction.mapper import Mapper
+from landloom.workflows.training.samples import gather
+from landloom.workflows.training.validation import NoValidation
 from landloom.workflows.translation.ground import Ground, Part
-from landloom.workflows.validation import NoValidation
 
 _WINDOWS = (3, 5, 9, 17, 33, 81)
 _MOST_SCORED_CELLS = 4_000_000

@@ -10,7 +10,7 @@ from landloom.mapping.tiles import Engine, tiles
 from landloom.methods.nets.fitted import Net
 from landloom.methods.translation.networks import Mono
 from landloom.report import pictures
-from landloom.sources.maps import Map
+from landloom.sources.classes.maps import Map
 from landloom.workflows.inputs import Opened
 from landloom.workflows.translation.embedding import Embedding, encoder_of
 from landloom.workflows.translation.ground import Ground

@@ -20,18 +20,18 @@ from landloom.methods.nets import extra
 from landloom.methods.table import TRANSLATORS
 from landloom.methods.translation.networks import Mono
 from landloom.report.wording import distance
+from landloom.sources.classes.labels import Labels
+from landloom.sources.classes.maps import Map, MapSource
 from landloom.sources.files import check_resolution
-from landloom.sources.labels import Labels
-from landloom.sources.maps import Map, MapSource
 from landloom.workflows import pages
-from landloom.workflows.archive import FORMAT_VERSION
 from landloom.workflows.inputs import Opened, as_sources, source_names
-from landloom.workflows.model import ValidationRecord
-from landloom.workflows.recipe import file_record
+from landloom.workflows.models.archive import FORMAT_VERSION
+from landloom.workflows.models.model import ValidationRecord
+from landloom.workflows.models.recipe import file_record
+from landloom.workflows.training.trial import checkpoint_for
 from landloom.workflows.translation.ground import Ground
 from landloom.workflows.translation.pairs import Pairs
 from landloom.workflows.translation.translator import MapRecord, Translator, TranslatorManifest
-from landloom.workflows.trial import checkpoint_for
 from landloom.workflows.verbs import Result, plain
 
 

@@ -13,10 +13,10 @@ from landloom.mapping.outputs import Outputs, PathLike
 from landloom.mapping.tables import write_table
 from landloom.mapping.tiles import Engine
 from landloom.sources.area import Area, disjoint, open_area
-from landloom.sources.classmap import Classes
-from landloom.sources.crosswalks import find_crosswalk
+from landloom.sources.classes.classmap import Classes
+from landloom.sources.classes.crosswalks import find_crosswalk
+from landloom.sources.classes.maps import Map, Translated
 from landloom.sources.files import choose_grid
-from landloom.sources.maps import Map, Translated
 from landloom.workflows import pages
 from landloom.workflows.areas import read_within
 from landloom.workflows.painting import Mapped, Painting, Tile

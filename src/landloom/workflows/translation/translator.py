@@ -12,9 +12,9 @@ from landloom.core import limits
 from landloom.core.errors import unknown
 from landloom.core.settings import Settings
 from landloom.mapping.outputs import PathLike
-from landloom.workflows.archive import MANIFEST, read_manifest, reading, write_member
-from landloom.workflows.model import Model, Storable, Target, ValidationRecord
-from landloom.workflows.records import FileRecord
+from landloom.workflows.models.archive import MANIFEST, read_manifest, reading, write_member
+from landloom.workflows.models.model import Model, Storable, Target, ValidationRecord
+from landloom.workflows.models.records import FileRecord
 
 
 class MapRecord(Target):

@@ -1,0 +1,1 @@
+"""Whatever holds classes: maps, labels, legends and crosswalks."""

@@ -1,0 +1,1 @@
+"""One date's bands: their files, names, scaling and masks."""

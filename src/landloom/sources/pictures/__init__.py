@@ -1,0 +1,1 @@
+"""Chips, and the EuroSAT set of them."""

@@ -1,0 +1,1 @@
+"""Imagery through time: cubes, tables of series, and their calendars."""

@@ -1,0 +1,1 @@
+"""Sampling a map, and assessing it."""

@@ -1,0 +1,1 @@
+"""Comparing maps of several dates."""

@@ -1,0 +1,1 @@
+"""What landloom sees in a file."""

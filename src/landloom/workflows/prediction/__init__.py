@@ -1,0 +1,1 @@
+"""From a model and sources to a map or a table."""

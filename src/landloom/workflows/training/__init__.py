@@ -1,0 +1,1 @@
+"""From sources and labels to a validated model."""
