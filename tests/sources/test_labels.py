@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -158,3 +160,14 @@ def test_a_grid_that_runs_past_the_antimeridian():
     grid = Grid("EPSG:4326", Affine(0.1, 0, 179.5, 0, -0.1, -16), 10, 10)
     labels = frame(shapely.points([179.75, -179.75], [-16.25, -16.25]), 4326, code=[1, 2])
     assert Labels(labels).place(grid, Engine(1)).cells(grid.window).cols.tolist() == [2, 7]
+
+
+@pytest.mark.parametrize("suffix", [".shp", ".gpkg"])
+@pytest.mark.parametrize("folder", ["", "survey/final"])
+def test_zipped_multi_part_polygons_in_three_dimensions(tmp_path, suffix, folder):
+    (tmp_path / "all" / folder).mkdir(parents=True)
+    parts = shapely.force_3d([shapely.MultiPolygon([box(0, 0, 2, 2), box(4, 4, 5, 7)]), box(8, 0, 9, 1)], 300)
+    frame(parts, label=["a", "b"]).to_file(tmp_path / "all" / folder / f"labels{suffix}")
+    grid = Grid(CRS, TRANSFORM, 10, 10)
+    placed = Labels(shutil.make_archive(tmp_path / "sent", "zip", tmp_path / "all")).place(grid, Engine.of())
+    assert np.bincount(placed.cells(grid.window).classes).tolist() == [7, 1]

@@ -132,3 +132,19 @@ def test_real_extracts_cover_their_stated_ground(data, site):
     source = Osm(next((data / "osm" / site).glob("*.pbf"))).open()
     stated = geopandas.read_file(data / "osm" / site / "coverage.geojson").to_crs(3035).area.sum() / 1e4
     assert 0.9 < np.nansum(source.read(source.grid, source.grid.window)) / stated < 1.35
+
+
+def test_geofabriks_values_go_by_their_geometry_and_other_columns_by_their_type():
+    shapes = [box(0, 0, 1, 1).exterior, box(0, 0, 2, 2), box(0, 0, 3, 3)]
+    found = {
+        c.name: c.count
+        for c in Osm(frame(shapes, fclass=["residential", "residential", "building"])).open().classes
+    }
+    assert (found["street"], found["residential land"], found["building"]) == (
+        1,
+        1,
+        1,
+    ) and "dwelling" not in found
+    own = pd.DataFrame({"class": ["one", "built"], "key": ["zone", "building"], "value": ["1", ""]})
+    source = Osm(frame(shapes, zone=[1, None, 2], building=[True, False, True]), ontology=own)
+    assert [(c.name, c.count) for c in source.open().classes] == [("built", 2), ("one", 1)]

@@ -7,6 +7,7 @@ from servers import serving
 
 import landloom
 from landloom import Image, InputError, Series
+from landloom.mapping.writers import MapWriter
 
 CLASSES = truth(512, 512)
 GROUND = imagery(CLASSES)
@@ -120,9 +121,9 @@ def test_passing_faults_are_retried(server, fault):
     assert [times for times, _ in json.loads((folder / "faults.json").read_text()).values()] == [0]
 
 
-def test_a_server_that_fails_midway_is_an_error_and_the_job_carries_on_later(cli, server, scene):
+def test_a_server_that_fails_midway_is_an_error_and_the_job_carries_on_later(cli, server, scene, monkeypatch):
     folder, address = server
-    write(folder / "whole.tif", GROUND, BANDS, interleave="pixel", **COG)
+    write(folder / "whole.tif", np.tile(GROUND, (3, 3)), BANDS, interleave="pixel", **COG)
     command = (
         "predict",
         scene.model,
@@ -135,11 +136,19 @@ def test_a_server_that_fails_midway_is_an_error_and_the_job_carries_on_later(cli
         "-o",
     )
     cli(*command, "whole.tif")
-    (folder / "faults.json").write_text(json.dumps({"whole.* bytes=": (1000, "error")}))
-    told = cli(*command, "a.tif", status=2).err
+    paint = MapWriter.write
+
+    def then_fail(writer, window, classes):
+        if window.row == 768:
+            (folder / "faults.json").write_text(json.dumps({"whole.* bytes=": (1000, "error")}))
+        paint(writer, window, classes)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(MapWriter, "write", then_fail)
+        told = cli(*command, "a.tif", status=2).err
     assert "4 tries" in told and "secret" not in told
     (folder / "faults.json").unlink()
-    cli(*command, "a.tif")
+    assert "Resumed" in cli(*command, "a.tif").err
     np.testing.assert_array_equal(read("a.tif"), read("whole.tif"))
     assert "secret" not in json.dumps(landloom.info("a.tif").to_dict())
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from affine import Affine
-from helpers import EQUAL_AREA, box, frame, read, write
+from helpers import EQUAL_AREA, box, frame, points_at, read, write
 from scipy import ndimage
 
 import landloom
@@ -344,3 +344,48 @@ def test_real_maps_in_three_crss(data, tmp_path):
         tmp_path / "a.tif", Labels(given[1].path, legend="modis"), area=swiss / "test_area.gpkg"
     )
     assert 0.49 < found.overall_accuracy < 0.54
+
+
+@pytest.mark.parametrize("reference", ["clc.tif", "points.gpkg"])
+def test_a_map_agrees_with_itself_in_any_legend(cli, corine, reference):
+    rows, cols = np.nonzero(CORINE)
+    points_at(rows, cols, EQUAL_AREA["transform"], EQUAL_AREA["crs"], code=CORINE[rows, cols]).to_file(
+        "points.gpkg"
+    )
+    cli("translate", corine, "--from", "corine", "--to", "worldcover", "--table", "t.csv", "-o", "cover.tif")
+    cli("translate", corine, "--from", "corine", "--to", "parent", "-o", "upper.tif")
+    for line in (
+        "clc.tif --legend corine --to parent",
+        "clc.tif --legend corine --from corine --to corine-level1",
+        "clc.tif --crosswalk t.csv",
+        "cover.tif --crosswalk t.csv",
+        "cover.tif --legend corine --to worldcover",
+    ):
+        assert (
+            cli("assess", *line.split(), "--reference", reference, "--json").json["overall_accuracy"] == 1
+        ), line
+    assert "--to" in cli("assess", "cover.tif", "--reference", reference, "--legend", "corine", status=2).err
+    assert "--legend" in cli("assess", corine, "--reference", reference, "--from", "corine", status=2).err
+    assert (
+        cli(
+            "change", corine, "upper.tif", "--from", "corine", "--to", "parent", "-o", "c.tif", "--json"
+        ).json["changed_ha"]
+        == 0
+    )
+
+
+def test_doubtful_codes_tables_and_outputs_are_refused(cli, corine, tmp_path):
+    small = write(tmp_path / "tiles" / "a.tif", np.array([[1, 2], [10, 13]], np.uint8))
+    assert (
+        "does not say"
+        in cli(
+            "change", small, small, "--from", "arealstatistik", "--to", "modis", "-o", "c.tif", status=2
+        ).err
+    )
+    (tmp_path / "t.csv").write_text("from,to_code,to_name\n1,5,a\n2,5,a\n10,6,b\n13,,c\n")
+    assert "without a code" in cli("translate", small, "--crosswalk", "t.csv", "-o", "c.tif", status=2).err
+    for source in ("tiles", "tiles/*.tif"):
+        assert (
+            "both an input"
+            in cli("translate", source, "--resolution", 20, "-o", small, "--overwrite", status=2).err
+        )

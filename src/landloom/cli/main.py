@@ -6,7 +6,7 @@ import os
 import shlex
 import signal
 import sys
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from typer.core import TyperCommand
@@ -97,6 +97,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # The tile engine has the cores; BLAS's own threads would only spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A class name must not end a finished job on a terminal that cannot show it.
+    cast(Any, sys.stdout).reconfigure(errors="replace")
     # Imports make many objects that live to the end, so searching them for cycles is time lost.
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])

@@ -37,6 +37,13 @@ class Crosswalk:
     similarities: Array | None = None
     """Set if the table was derived, rather than given."""
 
+    def narrowed(self) -> tuple[Legend, Array]:
+        """The target's classes that are reached, and the positions among those."""
+        used = np.unique(self.positions[self.positions >= 0])
+        return self.target.subset(used), np.where(
+            self.positions < 0, NO_CLASS, np.searchsorted(used, self.positions)
+        )
+
     def rows(self) -> list[dict[str, object]]:
         scores = (
             [None] * len(self.source) if self.similarities is None else self.similarities.round(2).tolist()

@@ -26,4 +26,4 @@ def key(text: object) -> str:
     >>> key("Sample ID") == key("sample_id")
     True
     """
-    return re.sub(r"[\W_]+", "", fold(text))
+    return re.sub(r"[\W_]+", "", fold(unicodedata.normalize("NFKC", str(text))))

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 
@@ -66,12 +67,20 @@ class Outputs:
 
     def protect(self, inputs: Iterable[object]) -> None:
         """Refuse to replace a file that the same job reads. Inputs that are not paths are passed over."""
-        for path in inputs:
-            if (
-                isinstance(path, str | os.PathLike)
-                and Path(str(path).partition("|")[0]).resolve() in self._staged
-            ):
-                raise InputError(f"{path} is both an input and an output. Give the output another name.")
+        for given in inputs:
+            if isinstance(given, list | tuple):
+                self.protect(given)
+            if not isinstance(given, str | os.PathLike):
+                continue
+            path = Path(str(given).partition("|")[0]).expanduser().resolve()
+            for target in self._staged:
+                is_tile = target.suffix.lower() in RASTER and (
+                    target.parent == path or fnmatchcase(str(target), str(path))
+                )
+                if target == path or (is_tile and target.exists()):
+                    raise InputError(
+                        f"{target.name} is both an input and an output. Give the output another name."
+                    )
 
     def __enter__(self) -> Self:
         return self

@@ -19,11 +19,15 @@ _Side = tuple[int | None, str]
 """A class as a row gives it: by code, by name, or by both."""
 
 
+def is_parent(to: Any) -> bool:
+    return isinstance(to, str) and key(to) in ("parent", "parents")
+
+
 def find_crosswalk(source: Legend, where: str, to: Any, table: Any, whole: Legend | None = None) -> Crosswalk:
     """For each class of `source`, which is a part of `whole`."""
     if to is None and table is None:
         raise InputError("Say which legend to translate into with --to, or give a table with --crosswalk.")
-    if isinstance(to, str) and key(to) in ("parent", "parents") and table is None:
+    if is_parent(to) and table is None:
         upper, positions = parents(whole or source, where)
         own = [(whole or source).by_code[entry.code] for entry in source]
         return Crosswalk(source, upper, np.array(positions, np.int32)[own])
@@ -154,6 +158,11 @@ def _implied_legend(rows: list[tuple[int, _Side, _Side, str]], where: str) -> Le
     own_codes, named = bool(classes), {fold(entry.name) for entry in classes.values()}
     uncoded = {fold(name): (name, color) for _, _, (_, name), color in reversed(rows) if name}
     for folded in sorted(uncoded.keys() - named):
+        if own_codes:
+            raise InputError(
+                f"{where} sends a class to '{uncoded[folded][0]}' without a code. Give the code or, for"
+                " nodata, empty the name too."
+            )
         code = max(classes, default=0) + 1
         classes[code] = LandClass(code, *uncoded[folded])
     if not classes:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from landloom.core.crosswalk import Crosswalk
 from landloom.core.grid import Grid, Window
 from landloom.core.legend import Legend
 from landloom.core.settings import as_list
@@ -19,12 +20,15 @@ from landloom.sources.files import is_raster
 class PlacedLabels(Protocol):
     where: str
     legend: Legend
+    whole_legend: Legend
     footprints: list[Window]
 
     @property
     def extent(self) -> str: ...
 
     def cells(self, window: Window) -> Cells: ...
+
+    def through(self, crosswalk: Crosswalk) -> "PlacedLabels": ...
 
 
 def cells_within(labels: PlacedLabels, area: Area, window: Window) -> Cells:
@@ -67,7 +71,12 @@ class Labels:
 class RasterLabels:
     def __init__(self, classes: Classes, grid: Grid) -> None:
         self.map, self.where, self.legend, self._grid = classes, classes.where, classes.legend, grid
-        self.footprints = classes.footprints(grid)
+        self.whole_legend, self.footprints = classes.whole_legend, classes.footprints(grid)
+
+    def through(self, crosswalk: Crosswalk) -> "RasterLabels":
+        from landloom.sources.classes.maps import Translated
+
+        return RasterLabels(Translated(self.map, crosswalk), self._grid)
 
     @property
     def extent(self) -> str:

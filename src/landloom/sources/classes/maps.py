@@ -160,13 +160,9 @@ class Translated:
     """A map through a class table. Going coarser, the majority is taken after the classes are merged."""
 
     def __init__(self, classes: Classes, crosswalk: Crosswalk) -> None:
-        used = np.unique(crosswalk.positions[crosswalk.positions >= 0])
         self.where, self.grid, self.rasters = classes.where, classes.grid, classes.rasters
-        self.legend, self.whole_legend = crosswalk.target.subset(used), crosswalk.target
-        self._classes = classes
-        self._positions = np.where(
-            crosswalk.positions < 0, NO_CLASS, np.searchsorted(used, crosswalk.positions)
-        )
+        self._classes, self.whole_legend = classes, crosswalk.target
+        self.legend, self._positions = crosswalk.narrowed()
         self._mosaic = Mosaic([Piece(self.grid, self._own_cells)], 1, "classes")
 
     def _own_cells(self, window: Window) -> Array:

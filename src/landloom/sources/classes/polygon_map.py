@@ -11,8 +11,7 @@ from landloom.core.grid import Grid, Window, grid_over, metric_crs, reproject
 from landloom.core.legend import recode
 from landloom.core.progress import note
 from landloom.sources.classes.labels import Labels
-from landloom.sources.classes.legends import read_legend
-from landloom.sources.classes.vector_labels import classify_rows
+from landloom.sources.classes.vector_labels import classify_rows, whole_legend
 from landloom.sources.raster import Raster, crs_of
 from landloom.sources.shapes import Shapes
 from landloom.sources.vectors import read_vectors
@@ -33,7 +32,7 @@ class PolygonMap:
         if (shapely.get_dimensions(vectors.geometries) < 2).any():
             raise InputError(f"{self.where} holds points or lines. A map is made of polygons.")
         self.legend, classes = classify_rows(vectors.attributes, labels, self.where)
-        self.whole_legend = self.legend if labels.legend is None else read_legend(labels.legend, self.legend)
+        self.whole_legend = whole_legend(labels, self.legend)
         self._vectors, self._classes = vectors.take(classes >= 0), classes[classes >= 0]
         self._shapes: dict[Grid, Shapes] = {}
         own = crs_of(vectors.crs, None, self.where)

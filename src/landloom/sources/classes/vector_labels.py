@@ -7,6 +7,7 @@ import pandas as pd
 import shapely
 
 from landloom.core.arrays import Array
+from landloom.core.crosswalk import Crosswalk
 from landloom.core.errors import InputError
 from landloom.core.grid import Grid, Window
 from landloom.core.legend import Legend, recode
@@ -35,6 +36,10 @@ def classify_rows(table: pd.DataFrame, labels: "Labels", where: str) -> tuple[Le
     return legend, classes
 
 
+def whole_legend(labels: "Labels", held: Legend) -> Legend:
+    return held if labels.legend is None else read_legend(labels.legend, held)
+
+
 def count_classes(legend: Legend, classes: Array) -> list[dict[str, Any]]:
     return [
         {"code": c.code, "name": c.label, "color": c.color, "rows": int((classes == k).sum())}
@@ -45,11 +50,16 @@ def count_classes(legend: Legend, classes: Array) -> list[dict[str, Any]]:
 class VectorLabels:
     """A polygon labels the cells whose centres it covers, or the cell that it lies in if it covers none."""
 
-    def __init__(self, labels: "Labels", grid: Grid) -> None:
+    def __init__(self, labels: "Labels", grid: Grid, crosswalk: Crosswalk | None = None) -> None:
+        self._given = labels, grid
         vectors = read_vectors(labels.path, labels.crs)
         self.where, self.table = vectors.where, vectors.attributes
         """The table has every row, labelled or not."""
         self.legend, classes = classify_rows(vectors.attributes, labels, self.where)
+        self.whole_legend = whole_legend(labels, self.legend)
+        if crosswalk:
+            self.legend, positions = crosswalk.narrowed()
+            classes = recode(classes, positions)
         self.vectors, self.classes = vectors.take(classes >= 0), classes[classes >= 0]
         self._shapes = Shapes(self.vectors, grid)
         self.footprints = self._shapes.footprints()
@@ -58,6 +68,9 @@ class VectorLabels:
         self._part_rows = self.vectors.attributes.index.to_numpy(np.int64)[self._shapes.owners]
         self._is_point = (shapely.get_dimensions(parts) == 0) | _between_centres(parts)
         self._anchors = np.floor(shapely.get_coordinates(shapely.point_on_surface(parts))).astype(np.int64)
+
+    def through(self, crosswalk: Crosswalk) -> "VectorLabels":
+        return VectorLabels(*self._given, crosswalk)
 
     @property
     def extent(self) -> str:

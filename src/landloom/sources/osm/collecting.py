@@ -11,8 +11,6 @@ from landloom.core.objects import PER_DEGREE, GeoObjects, ObjectClass, from_meri
 from landloom.sources.shapes import single_parts
 
 BATCH = 50_000
-ANY_KEY = "fclass"
-"""Geofabrik's shapefiles keep a tag's value in this column, and lose its key."""
 _METRES_PER_DEGREE = 111_195.0
 
 
@@ -23,13 +21,14 @@ class Collector:
         for position, entry in enumerate(classes):
             for key, _, value in (tag.partition("=") for tag in entry.tags):
                 self._by_tag[key, value].add(position)
-                if value != "*":
-                    self._by_tag[ANY_KEY, value].add(position)
         self.keys = frozenset(key for key, _ in self._by_tag)
         self._kinds: dict[frozenset[int], int] = {}
         self._kind_of_tags: dict[tuple[tuple[str, str], ...], int] = {}
         self._batches: list[dict[str, Array]] = []
         self._meridian: float | None = None
+
+    def knows(self, key: str, value: str) -> bool:
+        return (key, value) in self._by_tag
 
     def kind(self, tags: tuple[tuple[str, str], ...]) -> int:
         """The same number for all objects that have the same classes, or -1 for those with none."""

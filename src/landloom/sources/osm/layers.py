@@ -1,5 +1,6 @@
 """Geo-objects from vector files whose columns are tags."""
 
+import glob
 import json
 import re
 import warnings
@@ -21,6 +22,12 @@ from landloom.sources.raster import crs_of
 from landloom.sources.vectors import opening_layers, read_vectors
 
 _PACKED = ("other_tags", "all_tags", "tags")
+_PLACES = "amenity shop tourism leisure historic man_made place aeroway"
+_KEYS_BY_DIMENSION = (
+    f"natural {_PLACES} highway railway waterway",
+    "highway railway waterway aerialway",
+    f"landuse natural {_PLACES} waterway",
+)
 _HSTORE = re.compile(r'"((?:[^"\\]|\\.)*)"\s*=>\s*"((?:[^"\\]|\\.)*)"')
 
 
@@ -33,13 +40,16 @@ def read_layers(source: Any, crs: Any, collector: Collector) -> None:
         )
         if not (np.abs(shapely.get_coordinates(placed)) <= (360, 90)).all():
             raise InputError(f"{describe(source)} lies off the Earth. Its CRS must be wrong.")
-        collector.add(placed, _kinds(table, collector))
+        collector.add(placed, _kinds(table, shapely.get_dimensions(placed), collector))
 
 
 def _batches(source: Any, crs: Any) -> Iterator[tuple[Array, pd.DataFrame, str | None]]:
     if is_table(source) or not isinstance(source, str | Path):
         vectors = read_vectors(source, crs)
         yield vectors.geometries, vectors.attributes, vectors.crs
+        return
+    if not Path(source).exists() and (files := glob.glob(str(source))):  # noqa: PTH207
+        yield from (batch for file in sorted(files) for batch in _batches(file, crs))
         return
     import pyogrio
 
@@ -55,19 +65,40 @@ def _batches(source: Any, crs: Any) -> Iterator[tuple[Array, pd.DataFrame, str |
                     yield shapely.force_2d(shapely.from_wkb(stored, on_invalid="fix")), table, about["crs"]
 
 
-def _kinds(table: pd.DataFrame, collector: Collector) -> list[int]:
+def _kinds(table: pd.DataFrame, dimensions: Array, collector: Collector) -> list[int]:
     tags: list[list[tuple[str, str]]] = [[] for _ in range(len(table))]
     for column in table:
-        key, cells = str(column).lower(), table[column].to_numpy(object)
-        key = key if key in collector.keys else key.replace("_", ":")
+        name, cells = str(column).lower(), table[column].to_numpy(object)
+        key = name if name in collector.keys else name.replace("_", ":")
         for row in (
             np.flatnonzero(table[column].notna())
-            if key in collector.keys or key.replace(":", "_") in _PACKED
+            if key in collector.keys or name in (*_PACKED, "fclass")
             else ()
         ):
-            pairs = [(key, cells[row])] if key in collector.keys else _unpacked(cells[row])
-            tags[row] += [(own, str(value)) for own, value in pairs if own in collector.keys]
+            if key in collector.keys:
+                pairs = [(key, cells[row])]
+            else:
+                pairs = (
+                    _unpacked(cells[row])
+                    if name in _PACKED
+                    else _geofabrik(str(cells[row]), dimensions[row], collector)
+                )
+            tags[row] += [(own, _as_value(value)) for own, value in pairs if own in collector.keys]
     return [collector.kind(tuple(own)) for own in tags]
+
+
+def _as_value(cell: Any) -> str:
+    if isinstance(cell, bool | np.bool_):
+        return "yes" if cell else "no"
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _geofabrik(value: str, dimension: int, collector: Collector) -> list[tuple[str, str]]:
+    """Its shapefiles keep a tag's value and lose the key, which the geometry helps to tell."""
+    if value == "building":
+        return [("building", "yes")]
+    value = value.partition("_grade")[0]
+    return [(key, value) for key in _KEYS_BY_DIMENSION[dimension].split() if collector.knows(key, value)][:1]
 
 
 def _unpacked(cell: Any) -> Any:

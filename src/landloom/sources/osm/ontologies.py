@@ -13,7 +13,8 @@ from pydantic import Field
 
 from landloom.core import limits
 from landloom.core.errors import InputError, listing
-from landloom.core.names import fold, tidy
+from landloom.core.names import key as plain
+from landloom.core.names import tidy
 from landloom.core.objects import ObjectClass
 from landloom.core.settings import Settings
 from landloom.sources.files import describe, is_table
@@ -86,11 +87,11 @@ def _from_table(source: Any, where: str) -> dict[str, _Entry]:
     ]
     entries: dict[str, _Entry] = defaultdict(_Entry)
     stated = set(map(tidy, table[columns[0]]))
-    spelt = {fold(name): name for name in sorted(stated)}
+    spelt = {plain(name): name for name in sorted(stated)}
 
     def named(text: str) -> str:
         """A parent may be typed in another letter case."""
-        own = tidy(text) if tidy(text) in stated else spelt.setdefault(fold(text), tidy(text))
+        own = tidy(text) if tidy(text) in stated else spelt.setdefault(plain(text), tidy(text))
         entries.setdefault(own, _Entry())
         return own
 

@@ -34,6 +34,7 @@ class Osm:
         path: An `.osm.pbf` or `.osm` file; or any vector file, or GeoDataFrame, whose columns are tags.
         name: Tells this source from others in the same model.
         ontology: RDF, or a table of `class,parent,osm_key,osm_value`. By default, landloom's own.
+            In prediction, the model's own classes are used.
         crs: For a vector file that states none.
     """
 
@@ -75,10 +76,6 @@ class Osm:
     ) -> "OsmSource":
         """With a model's classes, or else with those of the ontology that occur."""
         if trained:
-            if self.ontology is not None:
-                raise InputError(
-                    "--ontology belongs to training. A model holds the classes that it was trained on."
-                )
             return OsmSource(describe(self.path), *self.read(trained), radius, everywhere)
         from landloom.sources.osm.ontologies import read_ontology
 

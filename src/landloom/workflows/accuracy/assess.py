@@ -26,7 +26,7 @@ from landloom.sources.files import is_table
 from landloom.workflows import pages
 from landloom.workflows.areas import measure, read_within
 from landloom.workflows.previews import Previews
-from landloom.workflows.translation.across import across
+from landloom.workflows.translation.across import are_alike, with_reference
 from landloom.workflows.verbs import Result, plain, verb
 
 _STATEMENTS = {
@@ -106,7 +106,7 @@ def assess(
         else:
             raster = ClassRaster(map, labels.crs)
             classes: Classes = raster.classified(engine, legend=from_)
-            if labels.legend is not None and not classes.legend.named and not is_across:
+            if labels.legend is not None and not classes.legend.named and crosswalk is None:
                 # What is ignored in the reference must still count on the map, unless it is no class at all.
                 given = read_legend(labels.legend, classes.legend, classes.where)
                 known = {*given.by_name, *(str(code) for code in given.by_code)}
@@ -116,8 +116,16 @@ def assess(
             if not tiles(study.grid, placed.footprints, classes.footprints(study.grid)):
                 raise disjoint(f"The reference {placed.where}", placed.extent, "the map", study.grid)
             if is_across:
-                classes, placed = across(
-                    classes, placed, labels, to, crosswalk, stated.design == "stratified" and strata is None
+                if stated.design == "stratified" and strata is None:
+                    raise InputError(
+                        "The strata are the map's own classes, which translation merges. Give it as --strata"
+                        " too."
+                    )
+                classes, placed = with_reference(classes, placed, to, crosswalk)
+            elif labels.legend is not None and not are_alike(classes.legend, placed.whole_legend):
+                raise InputError(
+                    f"{classes.where} is not in the reference's legend. To translate it, give that legend as"
+                    " --to too."
                 )
             # Whoever labels a sample of the map has seen the map's codes, whoever made those up.
             is_sample = "stratum_px" in getattr(placed, "table", ())

@@ -86,12 +86,6 @@ def _its_own(model: Model, where: str, beside: Sequence[Opened]) -> list[Source]
                 f" and the sources here are {listing(f'--{one.kind} {one.name}' for one in beside)}. Give it"
                 " that one, by that name."
             )
-        unused = (
-            {"use": None}
-            if hasattr(fitting[0].given, "use")
-            else {"ontology": None}
-            if record.ontology
-            else {}
-        )
+        unused = {"use": None} if hasattr(fitting[0].given, "use") else {}
         own.append(replace(fitting[0].given, name=record.name, **unused))  # type: ignore[arg-type]
     return own

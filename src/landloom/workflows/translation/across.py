@@ -1,16 +1,24 @@
 """Bringing maps in different legends to one, so that they can be compared."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
-from landloom.core.errors import InputError
+from landloom.core.crosswalk import Crosswalk
+from landloom.core.errors import InputError, listing
+from landloom.core.hierarchy import parents
 from landloom.core.legend import Legend
 from landloom.core.progress import note
 from landloom.sources.classes.classmap import Classes
-from landloom.sources.classes.crosswalks import crosswalk_target, find_crosswalk
-from landloom.sources.classes.labels import Labels, PlacedLabels, RasterLabels
+from landloom.sources.classes.crosswalks import crosswalk_target, find_crosswalk, is_parent
+from landloom.sources.classes.labels import PlacedLabels
 from landloom.sources.classes.legends import read_legend
 from landloom.sources.classes.maps import Translated
+
+
+class _Side(Protocol):
+    where: str
+    legend: Legend
+    whole_legend: Legend
 
 
 def own_legends(given: Any, shared: Any, count: int) -> list[Any]:
@@ -24,86 +32,88 @@ def own_legends(given: Any, shared: Any, count: int) -> list[Any]:
 
 
 def in_one_legend(maps: Sequence[Classes], to: Any, table: Any) -> list[Classes]:
-    """Without `to` or a table, it is the last map's. A map that is in that legend already stays as it is."""
-    if table is None:
-        to = maps[-1].whole_legend if to is None else to
-        stay = [not _is_parent(to) and _is_in(one.legend, read_legend(to), True) for one in maps]
-        target = to
-    else:
-        target = crosswalk_target(table) if to is None else read_legend(to)
-        stay = _staying(maps, target, table)
-    found = [
-        (
-            one
-            if stays
-            else Translated(one, find_crosswalk(one.legend, one.where, target, table, one.whole_legend))
-        )
-        for one, stays in zip(maps, stay, strict=True)
+    return [
+        Translated(one, found) if found else one
+        for one, found in zip(maps, _crosswalks(maps, to, table), strict=True)
     ]
-    if any(stay) and not all(stay):
-        note("The maps are in different legends, so some of their differences are of definition only.")
+
+
+def with_reference(
+    classes: Classes, placed: PlacedLabels, to: Any, table: Any
+) -> tuple[Classes, PlacedLabels]:
+    own, theirs = _crosswalks([classes, placed], to, table)
+    return Translated(classes, own) if own else classes, placed.through(theirs) if theirs else placed
+
+
+def _crosswalks(sides: Sequence[_Side], to: Any, table: Any) -> list[Crosswalk | None]:
+    """None for a side that is in the common legend already: `to`, else the table's, else the last side's."""
+    if table is not None:
+        found = _by_table(sides, crosswalk_target(table) if to is None else read_legend(to), table)
+    else:
+        first = sides[0].whole_legend
+        target = (
+            parents(first, sides[0].where)[0]
+            if is_parent(to)
+            else read_legend(sides[-1].whole_legend if to is None else to)
+        )
+        for side in (side for side in sides if not side.legend.named):
+            # Bare codes are taken for the target's only where they can be nothing else.
+            if not (target.named and _is_in(side.legend, target)) or (
+                side is not sides[0] and _is_in(side.legend, first)
+            ):
+                raise InputError(
+                    f"{side.where} does not say what its codes mean ({listing(side.legend.codes, 6)}). Name"
+                    " its legend too: with a --from of its own, or with --legend."
+                )
+        found = [
+            (
+                None
+                if _is_in(side.legend, target)
+                else find_crosswalk(
+                    side.legend,
+                    side.where,
+                    to if is_parent(to) and _is_in(side.legend, first) else target,
+                    None,
+                    side.whole_legend,
+                )
+            )
+            for side in sides
+        ]
+    if any(found) and not all(found):
+        note("The two sides are in different legends, so some of their differences are of definition only.")
     return found
 
 
-def _is_parent(to: Any) -> bool:
-    return isinstance(to, str) and to.lower() == "parent"
-
-
-def _is_in(own: Legend, target: Legend, strictly: bool) -> bool:
+def _shared(own: Legend, target: Legend) -> int:
     if own.named and target.named:
-        return all(target.find(entry.name) is not None for entry in own)
-    return not (strictly and own.named) and own.by_code.keys() <= target.by_code.keys()
+        return sum(target.find(entry.name) is not None for entry in own)
+    return len(own.by_code.keys() & target.by_code.keys()) * own.own_codes
 
 
-def _staying(maps: Sequence[Classes], target: Legend, table: Any) -> list[bool]:
-    """The table applies to each map whose classes it all lists.
+def _is_in(own: Legend, target: Legend) -> bool:
+    return _shared(own, target) == len(own)
 
-    Codes that fit both of its sides are refused.
-    """
-    problems: list[InputError | None] = []
-    for one in maps:
+
+def are_alike(own: Legend, target: Legend) -> bool:
+    return 2 * _shared(own, target) >= min(len(own), len(target))
+
+
+def _by_table(sides: Sequence[_Side], target: Legend, table: Any) -> list[Crosswalk | None]:
+    """It applies to each side whose classes it all lists. Codes that fit both of its columns are refused."""
+    found: list[Crosswalk | None] = []
+    for side in sides:
         try:
-            found = find_crosswalk(one.legend, one.where, target, table)
-        except InputError as problem:
-            problems.append(problem)
+            own = find_crosswalk(side.legend, side.where, target, table)
+        except InputError:
+            if not are_alike(side.legend, target) or (side is sides[-1] and not any(found)):
+                raise
+            found.append(None)
             continue
-        problems.append(None)
-        moves = any(row["from_code"] != row["to_code"] for row in found.rows())
-        if moves and _is_in(one.legend, target, False) and not (one.legend.named and target.named):
+        moves = any(row["from_code"] != row["to_code"] for row in own.rows())
+        if moves and _is_in(side.legend, target) and not (side.legend.named and target.named):
             raise InputError(
-                f"The codes of {one.where} fit both sides of the crosswalk, so it is not clear whether to"
+                f"The codes of {side.where} fit both sides of the crosswalk, so it is not clear whether to"
                 " apply it. Apply it with `landloom translate` first, to the maps that need it."
             )
-    for one, failure in zip(maps, problems, strict=True):
-        named = one.legend.named and target.named
-        shares = (
-            target.by_name.keys() & one.legend.by_name
-            if named
-            else target.by_code.keys() & one.legend.by_code
-        )
-        if failure and (all(problems) or 2 * len(shares) < min(len(one.legend), len(target))):
-            raise failure
-    return [problem is not None for problem in problems]
-
-
-def across(
-    classes: Classes, placed: PlacedLabels, labels: Labels, to: Any, table: Any, by_map_strata: bool
-) -> tuple[Classes, PlacedLabels]:
-    """A map and its reference in one legend: `to`, the table's, or else the reference's."""
-    if by_map_strata:
-        raise InputError(
-            "The strata are the map's own classes, which translation merges. Give it as --strata too."
-        )
-    if isinstance(placed, RasterLabels) and table is None:
-        classes, reference = in_one_legend([classes, placed.map], to, None)
-        return classes, RasterLabels(reference, classes.grid)
-    if to is None and table is None:
-        to = (
-            placed.legend
-            if labels.legend is None
-            else read_legend(labels.legend, placed.legend, placed.where)
-        )
-    if table is not None and to is None and labels.legend is not None:
-        to = read_legend(labels.legend, placed.legend, placed.where)
-    found = find_crosswalk(classes.legend, classes.where, to, table, classes.whole_legend)
-    return Translated(classes, found), placed
+        found.append(own)
+    return found

@@ -123,6 +123,8 @@ def open_source(translator: Translator, model: Model, given: Map, engine: Engine
     united, (_, positions) = unite(
         [whole, classes.legend], [f"The translator's map {given.name}", classes.where]
     )
+    if whole.named and not classes.legend.named:
+        note(f"{classes.where} does not name its classes, so its codes are read as those of {given.name}.")
     own = united.subset(positions)
     return Opened(str(given.name), given, as_source(classes, record.classes.legend, own.codes.tolist())), own
 
@@ -185,7 +187,14 @@ def apply(
             f"The translator makes {target.name} from {able}. Only mlct also joins maps that did not overlap."
         )
     outputs.protect(
-        [translator.path, request.area, request.like, request.crosswalk, *(one.path for one in linked)]
+        [
+            translator.path,
+            request.area,
+            request.like,
+            request.crosswalk,
+            target.files.paths,
+            [one.path for one in (*linked, *as_sources(request.sources))],
+        ]
     )
     models = [
         translator.models[str(one.name), target.name].on(request.device, request.settings) for one in linked
