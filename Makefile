@@ -23,6 +23,7 @@ benchmarks: .venv/installed-dev
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/translation.py
 	$(BIN)/python benchmarks/vectors.py
+	$(BIN)/python benchmarks/commands.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -101,6 +101,12 @@ def position():
                 report(f"{method}, {split}, position={on}", [scored(model, *pair, test) for pair in PAIRS])
 
 
+def recipes():
+    for recipe in ("paper", "default"):
+        model = trained("mlct", recipe=recipe)
+        report(f"mlct, recipe={recipe}", [scored(model, *pair) for pair in PAIRS])
+
+
 def number_of_maps():
     for names in ("AC", "ACM"):
         model = trained("mlct", names)
@@ -156,4 +162,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    main([table, position, number_of_maps, extension, ten_to_one, speed])
+    main([table, position, recipes, number_of_maps, extension, ten_to_one, speed])

@@ -178,3 +178,8 @@ def test_sentinels_offset_is_removed_once(tmp_path, flag, stored, expected):
         json.dumps({"type": "Feature", "properties": properties, "assets": {"B04": asset}})
     )
     np.testing.assert_allclose(values(Image(tmp_path / "a.json")), expected, atol=1e-6)
+
+
+def test_geojson_labels_are_no_catalogue(tmp_path):
+    (tmp_path / "labels.json").write_text(labelled_points(CLASSES).to_crs(4326).to_json())
+    assert landloom.info(tmp_path / "labels.json").kind == "labels"

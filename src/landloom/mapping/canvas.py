@@ -2,18 +2,46 @@
 
 import math
 import threading
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import rasterio
 import rasterio.shutil
 from affine import Affine
+from rasterio._err import CPLE_BaseError
 from rasterio.enums import Resampling
+from rasterio.errors import RasterioError
 
 from landloom.core.arrays import Array
 from landloom.core.grid import Grid, Window
 from landloom.mapping.tiles import TILE, Engine, tiles
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except (RasterioError, CPLE_BaseError) as error:
+        raise _full_disk(error.__cause__ or error) from error
+
+
+def _full_disk(cause: object) -> OSError:
+    return OSError(
+        f"The output could not be written; its disk may be full ({cause}). Make room, and run this again."
+    )
+
+
+def _checksum(values: Array) -> int:
+    """NaNs differ in their bits."""
+    return zlib.crc32(
+        np.ascontiguousarray(
+            np.where(values == values, values, np.nan) if values.dtype.kind == "f" else values
+        ).data
+    )
 
 
 class Canvas:
@@ -22,6 +50,7 @@ class Canvas:
     def __init__(self, path: Path, grid: Grid, dtype: str, nodata: float, bands: int = 1) -> None:
         self.path, self.grid, self.nodata = path, grid, nodata
         self.painted: list[Window] = []
+        self._checksums: dict[Window, int] = {}
         self._lock = threading.Lock()
         self.dataset = rasterio.open(
             path,
@@ -43,15 +72,17 @@ class Canvas:
         )
 
     def paint(self, window: Window, values: Array) -> None:
-        with self._lock:
+        with self._lock, _writing():
             self.dataset.write(values.reshape(-1, *window.shape), window=window.ranges)
         self.painted.append(window)
+        self._checksums[window] = _checksum(values)
 
     def read(self, window: Window) -> Array:
         """The first band."""
-        with self._lock:
+        with self._lock, _writing():
             return self.dataset.read(1, window=window.ranges)
 
+    @_writing()
     def finish(
         self,
         output: Path,
@@ -68,6 +99,12 @@ class Canvas:
         is_float = self.dataset.dtypes[0].startswith("float")
         for level in levels:
             level.dataset.close()
+        # GDAL reports no failure to write its last blocks, which would then be taken for nodata.
+        with rasterio.open(self.path) as closed:
+            if any(
+                _checksum(closed.read(window=window.ranges)) != own for window, own in self._checksums.items()
+            ):
+                raise _full_disk("a block was lost")
         rasterio.shutil.copy(
             _with_overviews(self.path, [level.path for level in levels[1:]]),
             output,

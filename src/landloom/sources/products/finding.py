@@ -23,13 +23,20 @@ if TYPE_CHECKING:
 
 _ARCHIVE = re.compile(r"(?i)(S2[A-D]_MSI.*\.zip|.*\.SAFE\.zip|L[COET]0[4-9]_.*\.tar)")
 _OPENED_AT_ONCE = 8
+_LOOKED_AT_BYTES = 2**20
 
 
 def is_catalogue(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     name = os.fspath(source).partition("?")[0].lower()
-    return name.endswith(".json") or (is_remote(name) and not name.endswith(RASTER_SUFFIXES))
+    if is_remote(name):
+        return not name.endswith(RASTER_SUFFIXES)
+    if not (name.endswith((".json", ".geojson")) and (path := Path(source).expanduser()).is_file()):
+        return name.endswith(".json")
+    # Labels may be JSON too.
+    with path.open("rb") as file:
+        return bool(re.search(rb'"(stac_version|assets)"', file.read(_LOOKED_AT_BYTES)))
 
 
 def _is_product(path: Path) -> bool:
