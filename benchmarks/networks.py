@@ -121,7 +121,7 @@ def architectures():
 
 
 def channels():
-    for method in ("densenet", "deeplab"):
+    for method in ("xgboost", "fcn"):
         for features in CHANNELS:
             trained_and_tested(method, features)
 

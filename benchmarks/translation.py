@@ -18,7 +18,7 @@ from landloom import Labels, Map
 
 SWISS = DATA / "maps" / "western_switzerland"
 TRAIN, TEST = SWISS / "train_area.gpkg", SWISS / "test_area.gpkg"
-LIMIT, BUDGET = os.environ.get("LANDLOOM_LIMIT", "3m"), os.environ.get("LANDLOOM_BUDGET", "1m")
+LIMIT, BUDGET = os.environ.get("LANDLOOM_LIMIT", "2m"), os.environ.get("LANDLOOM_BUDGET", "30s")
 METHODS = os.environ.get("LANDLOOM_METHODS", "table,statistical,mono,mlct,auto").split(",")
 MAPS = {
     "A": Map(SWISS / "arealstatistik17_1997.tif", "A", "arealstatistik"),

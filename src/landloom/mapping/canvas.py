@@ -20,6 +20,8 @@ from landloom.core.arrays import Array
 from landloom.core.grid import Grid, Window
 from landloom.mapping.tiles import TILE, Engine, tiles
 
+_BLOCK_VALUES = 2**22
+
 
 @contextmanager
 def _writing() -> Iterator[None]:
@@ -51,6 +53,8 @@ class Canvas:
         self.path, self.grid, self.nodata = path, grid, nodata
         self.painted: list[Window] = []
         self._checksums: dict[Window, int] = {}
+        self._block = next((side for side in (TILE, 256, 128) if bands * side**2 <= _BLOCK_VALUES), 64)
+        """A COG's block holds all its bands."""
         self._lock = threading.Lock()
         self.dataset = rasterio.open(
             path,
@@ -64,8 +68,8 @@ class Canvas:
             crs=grid.crs,
             transform=grid.transform,
             tiled=True,
-            blockxsize=TILE,
-            blockysize=TILE,
+            blockxsize=self._block,
+            blockysize=self._block,
             interleave="band",
             sparse_ok=True,
             bigtiff="yes",
@@ -109,6 +113,7 @@ class Canvas:
             _with_overviews(self.path, [level.path for level in levels[1:]]),
             output,
             driver="COG",
+            blocksize=self._block,
             compress="deflate",
             level=1 if is_float else 4,
             predictor="yes" if is_float else "no",
@@ -125,14 +130,13 @@ class Canvas:
         path = self.path.with_stem(self.path.stem + "_")
         half = Canvas(path, grid, self.dataset.dtypes[0], self.nodata, self.dataset.count)
         reached = [Window(w.row // 2, w.col // 2, w.height // 2 + 1, w.width // 2 + 1) for w in self.painted]
-        for tile in tiles(grid, [_whole_blocks(window) for window in reached]):
+        for tile in tiles(grid, [_whole_blocks(window) for window in reached], size=self._block):
             source = Window(*(2 * number for number in tile)).overlap(self.grid.window)
             assert source is not None
-            for band in self.dataset.indexes:
-                values = self.dataset.read(
-                    band, window=source.ranges, out_shape=tile.shape, resampling=resampling
-                )
-                half.dataset.write(values, band, window=tile.ranges)
+            values = self.dataset.read(
+                window=source.ranges, out_shape=(self.dataset.count, *tile.shape), resampling=resampling
+            )
+            half.dataset.write(values, window=tile.ranges)
             half.painted.append(tile)
         return half
 

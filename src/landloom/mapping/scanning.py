@@ -14,7 +14,7 @@ from landloom.core.grid import Window
 from landloom.core.interfaces import PatchClassifier
 
 _PACK_PX = 256
-_KEPT_BYTES = 192 * 2**20
+_KEPT_BYTES = 96 * 2**20
 _VALUES_AT_ONCE = 2**22
 _LEAST_WEIGHT = 0.03
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 from landloom.core.errors import InputError, listing
 from landloom.core.grid import Grid
 from landloom.core.progress import note
-from landloom.features.table import ENCODINGS, settle
 from landloom.mapping.tiles import Engine
 from landloom.sources.classes.maps import Map, MapSource
 from landloom.sources.files import describe, is_chips, is_extract, is_local, is_table
@@ -171,6 +170,8 @@ def open_inputs(
         elif isinstance(one, Chips):
             inputs.append(Opened(name, known := one.as_known(), known.open()))
         elif isinstance(one, Osm):
+            from landloom.features.table import ENCODINGS, settle
+
             level = OntologySettings.parse(settings, "ontology.").level
             given_radii = [name for name in ENCODINGS if f"{name}.radius" in settings]
             inputs.append(
