@@ -66,6 +66,14 @@ def eurosat_trees():
     on_eurosat("trees", "--method", "xgboost")
 
 
+def tempcnn():
+    for name in ("mato-grosso-modis", "tiselac"):
+        train, test = (next((DATA / "timeseries" / name).glob(f"{part}*")) for part in ("train", "test"))
+        model = landloom.train(train, method="tempcnn", validation="none", time_limit=BUDGET).model
+        landloom.predict(model, test, output=SCRATCH / "series.csv", overwrite=True)
+        row(name, f"weighted F1 {100 * landloom.assess(SCRATCH / 'series.csv', test).weighted_f1:.1f}")
+
+
 def naip(part):
     labels = Labels(NAIP / part / "labels", legend=NAIP / "classes.csv")
     return Image(NAIP / part / "images", bands="red,green,blue,nir"), labels
@@ -255,6 +263,7 @@ if __name__ == "__main__":
             channels,
             cascade,
             speed,
+            tempcnn,
             scenes,
         ]
     )

@@ -183,3 +183,15 @@ def test_sentinels_offset_is_removed_once(tmp_path, flag, stored, expected):
 def test_geojson_labels_are_no_catalogue(tmp_path):
     (tmp_path / "labels.json").write_text(labelled_points(CLASSES).to_crs(4326).to_json())
     assert landloom.info(tmp_path / "labels.json").kind == "labels"
+
+
+def test_item_files_are_filtered_together_and_mapped_whole(archive, tmp_path):
+    folder = archive[0]
+    for one in json.loads((folder / "items.json").read_text())["features"]:
+        one["assets"]["cloud"] = one["assets"]["scl"]
+        (folder / f"one_{one['id']}.json").write_text(json.dumps(one))
+    trained = landloom.train(
+        Image(folder / "one_*.json", dates="2024-02/2024-03"), labelled_points(CLASSES[:60, :60]), **QUICK
+    )
+    landloom.predict(trained.model, output=tmp_path / "a.tif")
+    assert "median of 2" in trained.notes[0] and (read(tmp_path / "a.tif") == CLASSES).mean() > 0.95

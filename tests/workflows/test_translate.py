@@ -389,3 +389,29 @@ def test_doubtful_codes_tables_and_outputs_are_refused(cli, corine, tmp_path):
             "both an input"
             in cli("translate", source, "--resolution", 20, "-o", small, "--overwrite", status=2).err
         )
+
+
+def test_a_sliver_between_neighbours_is_no_pair_and_unnamed_maps_are_numbered(cli, tmp_path):
+    classes, cols = patchwork().astype(np.uint8), np.arange(160)
+    parts = classes + 1, np.where(cols < 81, classes + 11, 0), np.where(cols >= 80, classes + 21, 9)
+    flags = [flag for n, codes in enumerate(parts) for flag in ("--map", write(tmp_path / f"{n}.tif", codes))]
+    found = cli(
+        "train",
+        *flags,
+        "--nodata",
+        "map2=0",
+        "--nodata",
+        "map3=9",
+        "--method",
+        "statistical",
+        "-o",
+        "t.loom",
+        "--json",
+    ).json
+    assert [(pair["source"], pair["target"]) for pair in found["validation"]["pairs"]] == [
+        ("map", "map2"),
+        ("map", "map3"),
+        ("map2", "map"),
+        ("map3", "map"),
+    ]
+    assert "blocks of 150 m" in found["validation"]["statement"]

@@ -67,6 +67,7 @@ def command(
         area=area,
         like=like,
         resolution=resolution,
+        crs=crs,
         min_area=min_area,
         smooth=smooth,
         mismatch=mismatch,

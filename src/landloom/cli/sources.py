@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -100,7 +101,9 @@ def described_sources(paths: Mapping[str, options.Repeated], **described: option
             and _fits(option, entry[0], entry[2])
         ]
         # A map that has no name goes by that of its kind; beside imagery, it takes only what names it.
-        names = [name or ("map" if kind == "Map" else None) for kind, name, _, _ in takers]
+        numbers = ("map" if number == 1 else f"map{number}" for number in count(1))
+        defaults = [next(numbers) if kind == "Map" else None for kind, *_ in takers]
+        names = [name or default for (_, name, _, _), default in zip(takers, defaults, strict=True)]
         known = [
             *names,
             *([None] if names else []),

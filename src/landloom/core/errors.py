@@ -1,11 +1,20 @@
 """The one error that users are meant to see."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """Something the user can mend. The message gives the file, the offending values and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_secrets(message))
+
+
+def without_secrets(text: str) -> str:
+    """Addresses without their passwords and queries, which may hold keys."""
+    return re.sub(r"(://)(?:[^/@\s]*@)?([^\s?'\"]*)(?:\?[^\s'\"]*)?", r"\1\2", text)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

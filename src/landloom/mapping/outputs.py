@@ -33,16 +33,20 @@ class Outputs:
         self._staged: dict[Path, Path] = {}
         self._locks = ExitStack()
 
-    def claim(self, path: PathLike, suffixes: Sequence[str] = ()) -> Path:
+    def check(self, path: PathLike) -> Path:
         target = Path(path).expanduser().resolve()
-        if suffixes and target.suffix.lower() not in suffixes:
-            raise InputError(f"{path}: this output must end in one of {listing(suffixes)}.")
-        if target in self._staged:
-            raise InputError(f"{path} is given for two outputs. Give each its own name.")
         if target.exists() and not target.is_file():
             raise InputError(f"{path} is not a file. Give a file name for the output.")
         if target.exists() and not self._overwrite:
             raise InputError(f"{path} already exists. Pass --overwrite to replace it.")
+        return target
+
+    def claim(self, path: PathLike, suffixes: Sequence[str] = ()) -> Path:
+        target = self.check(path)
+        if suffixes and target.suffix.lower() not in suffixes:
+            raise InputError(f"{path}: this output must end in one of {listing(suffixes)}.")
+        if target in self._staged:
+            raise InputError(f"{path} is given for two outputs. Give each its own name.")
         beside = next(folder for folder in target.parents if folder.exists())
         # The name follows from the output's, so that the next run finds what this one leaves.
         home = beside / f".landloom-{hashlib.sha256(os.fsencode(target)).hexdigest()[:12]}"

@@ -13,10 +13,10 @@ from typing import Any
 from rasterio.errors import NotGeoreferencedWarning
 
 from landloom.core import limits
-from landloom.core.errors import InputError, listing
+from landloom.core.errors import InputError, listing, without_secrets
 from landloom.core.grid import Grid
 from landloom.sources.mosaic import enclosing_grid
-from landloom.sources.raster import Raster, from_file, is_remote, is_xarray, without_secrets
+from landloom.sources.raster import Raster, from_file, is_remote, is_xarray
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".gtif", ".gtiff", ".jp2", ".img", ".vrt", ".asc", ".bil", ".bsq")
 PHOTOGRAPH_SUFFIXES = (".jpg", ".jpeg", ".png")

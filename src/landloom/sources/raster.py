@@ -1,7 +1,6 @@
 """One raster, in a file or in an xarray object, read by window."""
 
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -133,11 +132,6 @@ def is_remote(path: str) -> bool:
     return path.lower().startswith(("http://", "https://", "s3://", "gs://"))
 
 
-def without_secrets(text: str) -> str:
-    """Addresses without their passwords and queries, which may hold keys."""
-    return re.sub(r"(://)(?:[^/@\s]*@)?([^\s?'\"]*)(?:\?[^\s'\"]*)?", r"\1\2", text)
-
-
 def _patiently(work: Callable[[], _Found], path: str, problem: str) -> _Found:
     """A server gets several tries. A failure is never taken for nodata."""
     for tried in range(1, TRIES + 1):
@@ -149,9 +143,7 @@ def _patiently(work: Callable[[], _Found], path: str, problem: str) -> _Found:
         except RasterioError as error:
             if not is_remote(path) or tried == TRIES:
                 problem = f"could not be read in {TRIES} tries" if is_remote(path) else problem
-                raise InputError(
-                    without_secrets(f"{path} {problem}. GDAL says: {error.__cause__ or error}")
-                ) from error
+                raise InputError(f"{path} {problem}. GDAL says: {error.__cause__ or error}") from error
             time.sleep(PAUSE_S * 2 ** (tried - 1))
     raise AssertionError
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from landloom.core.arrays import Array
 from landloom.core.colors import rgb
+from landloom.core.errors import without_secrets
 from landloom.core.grid import Grid, Window
 from landloom.core.interfaces import Band
 from landloom.core.legend import NO_CLASS, Legend
@@ -20,7 +21,6 @@ from landloom.sources.area import Area
 from landloom.sources.classes.labels import PlacedLabels, cells_within
 from landloom.sources.osm.source import OsmSource
 from landloom.sources.pictures.chips import ChipSet
-from landloom.sources.raster import without_secrets
 from landloom.workflows.inputs import Gridded
 from landloom.workflows.previews import Previews
 from landloom.workflows.verbs import Result

@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from landloom.core import extras, limits
-from landloom.core.errors import InputError
+from landloom.core.errors import InputError, without_secrets
 from landloom.sources.products.items import Json, date_of, resolve, scene_of
 from landloom.sources.products.scenes import Scene
-from landloom.sources.raster import PAUSE_S, TRIES, is_remote, without_secrets
+from landloom.sources.raster import PAUSE_S, TRIES, is_remote
 from landloom.sources.time.dates import Period
 
 Box = tuple[float, float, float, float]
@@ -39,10 +39,6 @@ class Search:
             raise
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
             raise InputError(f"{where} is not STAC, or is damaged ({error!r:.200}).") from error
-        if not found:
-            raise InputError(
-                f"{where} gave {seen} items, and none within the --area, --dates and --max-cloud."
-            )
         return list(found.values())
 
     def _wants(self, item: Json) -> bool:
@@ -85,7 +81,8 @@ class Search:
             and not links.keys() & {"item", "child"}
         ):
             yield from self._searched(
-                f"{address.rpartition('/collections/')[0]}/search", {"collections": document["id"]}
+                f"{address.rpartition('/collections/')[0]}/search?{urlsplit(address).query}",
+                {"collections": document["id"]},
             )
         elif "search" in links:
             raise InputError(
@@ -106,7 +103,7 @@ class Search:
             )
         query |= given | dict(parse_qsl(urlsplit(address).query))
         if not query.keys() & {"bbox", "intersects", "ids"}:
-            raise InputError(f"A search of {without_secrets(address)} needs a place. Give --area.")
+            raise InputError(f"A search of {address} needs a place. Give --area.")
         with self._failures(address):
             for page in self._server.get_pages(address.partition("?")[0], "GET", query):
                 yield from ((item, _base(item, address)) for item in page["features"])
@@ -139,9 +136,7 @@ class Search:
         try:
             yield
         except APIError as error:
-            raise InputError(
-                f"{without_secrets(address)} failed: {without_secrets(str(error)):.300}"
-            ) from error
+            raise InputError(f"{address} failed: {error!s:.300}") from error
 
 
 def _base(item: Json, address: str) -> str:

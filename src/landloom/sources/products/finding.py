@@ -90,7 +90,7 @@ def _scenes_of(path: Path) -> list[Scene]:
 
 
 def find_scenes(given: "Imagery") -> tuple[list[tuple[datetime.date | None, list[StoredLayer]]], Box | None]:
-    """In order of time, or none for plain rasters; and the box that a catalogue was searched in."""
+    """In order of time, or none for plain rasters; and the box to keep to on a server."""
     paths: list[Any] = (
         [given.path]
         if is_catalogue(given.path) and not glob.has_magic(str(given.path).partition("?")[0])
@@ -100,26 +100,27 @@ def find_scenes(given: "Imagery") -> tuple[list[tuple[datetime.date | None, list
         raise InputError(
             f"--max-cloud chooses among a catalogue's items, and {describe(given.path)} is none."
         )
-    box, scenes = _box(given) if any(map(is_catalogue, paths)) else None, []
+    is_remote_search = any(is_remote(os.fspath(path)) for path in paths)
+    # Files here cost nothing to keep whole, so labels do not narrow them.
+    is_placed = any(map(is_catalogue, paths)) and (is_remote_search or not isinstance(given.within, Labels))
+    box, period = _box(given) if is_placed else None, given.period
+    found: dict[str, Scene] = {}
     for path in paths:
-        scenes += (
-            Search(os.fspath(path), box, given.period, _percent(given.max_cloud)).scenes()
-            if is_catalogue(path)
-            else _scenes_of(path)
-        )
-    # A product that lies beside its own zip counts once.
-    scenes = list(
-        {
-            one.assets[0].path if is_catalogue(one.origin) else Path(one.assets[0].path).name: one
-            for one in scenes
-        }.values()
-    )
-    if (
-        (period := given.period)
-        and scenes
-        and not (scenes := [s for s in scenes if not s.date or period[0] <= s.date <= period[1]])
-    ):
-        raise InputError(f"{describe(given.path)} has no date in {period[0]}/{period[1]}.")
+        if is_catalogue(path):
+            listed = Search(os.fspath(path), box, period, _percent(given.max_cloud)).scenes()
+            found |= {scene.assets[0].path: scene for scene in listed}
+        else:
+            # A product that lies beside its own zip counts once.
+            found |= {
+                f"{path.name.partition('.')[0]} {Path(one.assets[0].path).name}": one
+                for one in _scenes_of(path)
+            }
+    scenes = [
+        one for one in found.values() if not (period and one.date) or period[0] <= one.date <= period[1]
+    ]
+    if paths and not scenes:
+        raise InputError(f"{describe(given.path)} has no scene within the --area, --dates and --max-cloud.")
+    box = box if any(is_remote(scene.assets[0].path) for scene in scenes) else None
     scenes.sort(key=lambda scene: (scene.date or datetime.date.min, scene.assets[0].path))
     with ThreadPoolExecutor(_OPENED_AT_ONCE) as pool:
         return list(pool.map(lambda scene: (scene.date, scene.layers(given.crs)), scenes)), box

@@ -93,6 +93,9 @@ def scene_of(item: Json, base: str, origin: str) -> Scene:
     if any(not bands.is_mask(band) for band in bands.identify(list(spectral))):
         # What else lies beside them, such as aerosol or view angles, is not of the ground.
         found = {name: band for name, band in found.items() if name in spectral and name != "pan"}
+    if {band.role for band in bands.identify(list(found))} & {"scl", "qa_pixel", "fmask"}:
+        # Beside those, it is a probability.
+        found.pop("cloud", None)
     if "nir08" in found and not any(band.role == "nir" for band in bands.identify(list(found))):
         # Landsat's only near infrared.
         found["nir08"] = found["nir08"]._replace(name="nir")

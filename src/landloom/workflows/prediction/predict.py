@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from landloom.core.errors import InputError, listing, unknown
 from landloom.core.grid import Grid
+from landloom.core.settings import parse_area
 from landloom.mapping.outputs import Outputs, PathLike
 from landloom.mapping.tiles import Engine
 from landloom.methods.nets.extra import check_device
@@ -46,6 +47,7 @@ def predict(
     area: Any = None,
     like: Any = None,
     resolution: float | None = None,
+    crs: Any = None,
     min_area: str | float | None = None,
     smooth: bool = False,
     mismatch: str = "refuse",
@@ -69,6 +71,7 @@ def predict(
         probabilities, confidence: Further rasters: a band for each class, and the highest of those.
         area: Polygons, or a raster's valid cells, to which the map is limited.
         like, resolution: The output grid: that of a raster, or cells of so many metres.
+        crs: For an `area` or `like` that states none.
         min_area: The minimum mapping unit, such as "25ha" or "9px".
         smooth: Average the probabilities over neighbouring cells before choosing the class.
         mismatch: `refuse`, `match` or `allow` imagery that is clearly unlike the training imagery.
@@ -82,13 +85,18 @@ def predict(
         raise unknown("--mismatch", mismatch, MISMATCH_ACTIONS)
     check_device(device)
     with Outputs(overwrite) as outputs:
+        # Opening the sources may take minutes, and only they tell whether this is a map or a table.
+        for path in filter(None, (output, probabilities, confidence, table, report)):
+            outputs.check(path)
+        if min_area is not None:
+            parse_area(min_area)
         claim = partial(
             Painting, outputs, output, min_area, zones, report, table, (probabilities, confidence)
         )
         if not isinstance(trained, Model):
             from landloom.workflows.translation.applying import Request, apply
 
-            request = Request(sources, to, crosswalk, area, like, resolution, smooth, settings, device)
+            request = Request(sources, to, crosswalk, area, like, resolution, smooth, settings, device, crs)
             return apply(trained, request, claim(), outputs, engine)
         if to is not None or crosswalk is not None:
             raise InputError("--to and --crosswalk are for a translator, which is trained on several --map.")
@@ -115,9 +123,9 @@ def predict(
                 "The model learnt from a table's own x and y, which are on no map. Train it with --crs, or"
                 " without position."
             )
-        painting, crs = claim(), inputs[0].given.crs
+        painting, crs = claim(), crs or inputs[0].given.crs
         outputs.protect([*input_paths(inputs), model, area, like])
-        working, grid = _grids(trained, inputs, not as_sources(sources), like, resolution)
+        working, grid = _grids(trained, inputs, not as_sources(sources), like, resolution, crs)
         study = open_area(area, grid, crs)
         looked_at = study if working == grid else open_area(area, working, crs)
         inputs, drift = check_fit(
@@ -148,7 +156,7 @@ def predict(
 
 
 def _grids(
-    model: Model, inputs: list[Opened], as_trained: bool, like: Any, resolution: float | None
+    model: Model, inputs: list[Opened], as_trained: bool, like: Any, resolution: float | None, crs: Any
 ) -> tuple[Grid, Grid]:
     """The grid to classify on, and the grid to write."""
     recipe = model.manifest.recipe
@@ -158,5 +166,5 @@ def _grids(
             " Give that size with --resolution, here or in training."
         )
     working = working_grid(model, inputs, model.grid if as_trained else None)
-    grid = choose_grid(working, like, resolution, inputs[0].given.crs)
+    grid = choose_grid(working, like, resolution, crs)
     return grid if has_model_cells(model, grid) else working, grid

@@ -1,4 +1,4 @@
-"""`predict` with a translator, and `features` with its embedding."""
+"""`predict` with a translator."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -41,6 +41,7 @@ class Request:
     smooth: bool
     settings: Mapping[str, Any] | None
     device: str
+    crs: Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,9 +209,9 @@ def apply(
         over(target.grid.grid if target.grid else None, inputs),
         request.like,
         request.resolution,
-        linked[0].crs,
+        request.crs or linked[0].crs,
     )
-    study, whole = open_area(request.area, grid, linked[0].crs), target.legend
+    study, whole = open_area(request.area, grid, request.crs or linked[0].crs), target.legend
     learnt = [np.array([whole.by_code[entry.code] for entry in model.legend]) for model in models]
     tabled = [
         _fallback(source, own, whole, request.crosswalk) for source, own in zip(sources, known, strict=True)
@@ -248,7 +249,7 @@ def apply(
         facts,
         [list(one.rasters) for one in sources],
         masks=(request.area,),
-        crs=linked[0].crs,
+        crs=request.crs or linked[0].crs,
     )
     signature = replace(models[0], path=translator.path).signature
     tags = painting.tags(signature, {one.name: one.paths for one in inputs}, request.smooth)

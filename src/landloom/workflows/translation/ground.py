@@ -76,7 +76,8 @@ class Ground:
         for first, second in combinations(range(len(maps)), 2):
             count = partial(_crossed, maps[first], maps[second], self._study)
             windows = engine.tiles(self.grid, *self._coverages((first, second)))
-            if np.any(counts := sum(engine.spread(count, windows, "Overlaying"))):
+            counts = np.atleast_2d(sum(engine.spread(count, windows, "Overlaying")))
+            if min(np.count_nonzero(counts.sum(axis)) for axis in (0, 1)) > 1:
                 self.counts[first, second], self.counts[second, first] = (
                     np.asarray(counts),
                     np.transpose(counts),
@@ -84,11 +85,22 @@ class Ground:
         if alone := [one.where for n, one in enumerate(maps) if not any(n in pair for pair in self.counts)]:
             spans = "; ".join(f"{one.where} spans {one.grid.extent}" for one in maps)
             raise InputError(
-                f"{listing(alone)} shares no mapped ground with another map, within the area: {spans}."
+                f"{listing(alone)} shares no ground of two classes or more with another map, within the area:"
+                f" {spans}."
             )
-        smallest = min(counts.sum() for counts in self.counts.values())
-        side = min(_BLOCK_M / self.grid.cell_m, math.sqrt(smallest / _LEAST_BLOCKS))
-        self.blocks = Blocks(self.grid, max(round(side), 1), seed)
+        sizes = {pair: counts.sum() for pair, counts in self.counts.items()}
+        smallest = min(max(size for pair, size in sizes.items() if n in pair) for n in range(len(maps)))
+        self.blocks = Blocks(
+            self.grid,
+            max(round(min(_BLOCK_M / self.grid.cell_m, math.sqrt(smallest / _LEAST_BLOCKS))), 1),
+            seed,
+        )
+        # Maps of neighbouring regions share a sliver along their border, which teaches nothing.
+        self.counts = {
+            pair: self.counts[pair]
+            for pair, size in sizes.items()
+            if size >= min(smallest, 3 * self.blocks.side**2)
+        }
 
     def area_on(self, grid: Grid) -> Area:
         return open_area(self._area, grid, self._crs)
