@@ -69,7 +69,7 @@ def eurosat_trees():
 def tempcnn():
     for name in ("mato-grosso-modis", "tiselac"):
         train, test = (next((DATA / "timeseries" / name).glob(f"{part}*")) for part in ("train", "test"))
-        model = landloom.train(train, method="tempcnn", validation="none", time_limit=BUDGET).model
+        model = landloom.train(train, method="tempcnn", validation="none", settings={"epochs": 20}).model
         landloom.predict(model, test, output=SCRATCH / "series.csv", overwrite=True)
         row(name, f"weighted F1 {100 * landloom.assess(SCRATCH / 'series.csv', test).weighted_f1:.1f}")
 

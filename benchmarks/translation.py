@@ -1,6 +1,6 @@
 """Translation: Baudoux et al.'s Table 3, their extension experiment and ablations, and speed.
 
-LANDLOOM_LIMIT is mlct's time limit in `table`, and LANDLOOM_BUDGET that of every other network.
+LANDLOOM_LIMIT is mlct's time limit in `table`, and LANDLOOM_BUDGET the networks' in the other parts.
 """
 
 import os
@@ -18,7 +18,7 @@ from landloom import Labels, Map
 
 SWISS = DATA / "maps" / "western_switzerland"
 TRAIN, TEST = SWISS / "train_area.gpkg", SWISS / "test_area.gpkg"
-LIMIT, BUDGET = os.environ.get("LANDLOOM_LIMIT", "2m"), os.environ.get("LANDLOOM_BUDGET", "30s")
+LIMIT, BUDGET = os.environ.get("LANDLOOM_LIMIT", "5m"), os.environ.get("LANDLOOM_BUDGET", "30s")
 METHODS = os.environ.get("LANDLOOM_METHODS", "table,statistical,mono,mlct,auto").split(",")
 MAPS = {
     "A": Map(SWISS / "arealstatistik17_1997.tif", "A", "arealstatistik"),
@@ -69,7 +69,7 @@ def table():
     results = {}
     for method in METHODS:
         start = time.perf_counter()
-        model = None if method == "table" else trained(method, limit=LIMIT)
+        model = None if method == "table" else trained(method, limit=LIMIT if method == "mlct" else "2m")
         seconds = time.perf_counter() - start
         results[method] = {pair: scored(model, *pair) for pair in PAIRS}
         report(method, list(results[method].values()), f"{seconds:.0f} s")
@@ -93,7 +93,7 @@ def halves():
 def position():
     """On the block split, and from the west to the east."""
     west, east = halves()
-    for method in ("auto", "mlct"):
+    for method in (method for method in METHODS if method in ("auto", "mlct")):
         for split, train, test in (("blocks", TRAIN, TEST), ("west to east", west, east)):
             for on in (True, False):
                 small = {"samples": 30_000} if method == "auto" else {}
@@ -139,7 +139,7 @@ def ten_to_one():
     """CORINE, and a 1 km map that is derived from Arealstatistik by majority."""
     landloom.translate(MAPS["A"], resolution=1000, output=SCRATCH / "km.tif", overwrite=True)
     MAPS["K"] = Map(SCRATCH / "km.tif", "K", "arealstatistik")
-    for method in ("statistical", "mlct", "auto"):
+    for method in (method for method in METHODS if method not in ("table", "mono")):
         model = trained(method, "CK")
         report(method, [scored(model, *pair) for pair in ("CK", "KC")])
 

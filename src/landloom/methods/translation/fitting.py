@@ -20,7 +20,7 @@ from landloom.methods.nets.lessons import right_answers
 from landloom.methods.nets.loop import Outcome, teach
 from landloom.methods.nets.standard import laid_out
 from landloom.methods.translation.atlas import Atlas, Pair
-from landloom.methods.translation.layers import Context, Decoder, Encoder, PairLayers
+from landloom.methods.translation.layers import Context, Decoder, Encoder, PairLayers, sized
 from landloom.methods.translation.networks import Mono
 from landloom.methods.translation.support import SIDE, Support
 
@@ -99,21 +99,25 @@ class _Pairs:
             _way(network, first, second),
             *([_way(network, second, first)] if self.method.is_shared else []),
         ]
-        if not self.method.is_shared:
-            scores = ways[0](shown[0])
-            return Outcome(
-                _entropy(scores, truths[1]), right_answers(scores, truths[1]) / both.sum().clamp(min=1)
-            )
-        embeddings = [way.encoder(laid_out(x[:, :-2])) for way, x in zip(ways, shown, strict=True)]
-        gaps = (embeddings[0] - embeddings[1]).float().square().mean(1)
-        loss, right = self.method.agreement * (gaps * both).sum() / both.sum().clamp(min=1), torch.zeros(())
-        for n, (way, back) in enumerate(permutations(ways)):
-            placed = way.placed(embeddings[n], shown[n][:, -2:])
-            scores = way.decoder(placed)
-            loss = loss + _entropy(scores, truths[1 - n])
-            loss = loss + self.method.reconstruction * _entropy(back.decoder(placed), classes[:, n])
-            right = right + right_answers(scores, truths[1 - n])
-        return Outcome(loss, right / (2 * both.sum()).clamp(min=1))
+        embeddings = [way.encoder(laid_out(x[:, :-2])) for way, x in zip(ways, shown, strict=False)]
+        losses, rights = [], []
+        for n, way in enumerate(ways):
+            embedding, places = embeddings[n], shown[n][:, -2:]
+            if self.method.recipe == "paper":
+                embedding = way.placed(embedding, places)
+            elif way.context:
+                losses.append(_entropy(sized(way.apart(embedding, places), both.shape[1:]), truths[1 - n]))
+            scores = sized(way.decoder(embedding), both.shape[1:])
+            losses.append(_entropy(scores, truths[1 - n]))
+            rights.append(right_answers(scores, truths[1 - n]) / both.sum().clamp(min=1))
+            if self.method.is_shared:
+                losses.append(
+                    self.method.reconstruction * _entropy(ways[1 - n].decoder(embedding), classes[:, n])
+                )
+        if self.method.is_shared:
+            gaps = (embeddings[0] - embeddings[1]).float().square().mean(1)
+            losses.append(self.method.agreement * (gaps * both).sum() / both.sum().clamp(min=1))
+        return Outcome(torch.stack(losses).sum(), torch.stack(rights).mean())
 
     def examine(self, network: nn.Module) -> float | None:
         right = count = 0.0

@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from landloom.methods.translation.networks import Mono
 
 _CODE, _HIDDEN = 128, 300
-_CONTEXT_STEP = 8
-_FORGOTTEN = 0.25
-"""The share of training windows that are shown without their position, as ground far away will be."""
+_CONTEXT_STEP, _GENTLY = 8, 0.1
 
 
 def _block(before: int, width: int, count: int, is_paper: bool) -> nn.Module:
@@ -26,7 +24,7 @@ def _block(before: int, width: int, count: int, is_paper: bool) -> nn.Module:
     return nn.Sequential(*layers)
 
 
-def _sized(x: Tensor, size: torch.Size) -> Tensor:
+def sized(x: Tensor, size: torch.Size) -> Tensor:
     return x if x.shape[2:] == size else functional.interpolate(x, size, mode="bilinear")
 
 
@@ -55,7 +53,7 @@ class Encoder(nn.Module):
         for block in self.down:
             skips.append(x := block(functional.max_pool2d(x, 2, ceil_mode=True) if skips else x))
         for block, skip in zip(self.up, skips[-2::-1], strict=False):
-            x = _sized(x, skip.shape[2:])
+            x = sized(x, skip.shape[2:])
             x = block(torch.cat([x, skip], 1) if self._is_paper else x + skip)
         return self.out(x)
 
@@ -81,7 +79,7 @@ class Decoder(nn.Module):
         # Each kernel is centred on its coarse cell.
         centred = x[..., stride // 2 :, stride // 2 :]
         parts = [functional.avg_pool2d(x, stride), *(layer(centred).relu() for layer in self.pyramid)]
-        return _sized(self.scores(torch.cat(parts, 1)), x.shape[2:])[..., :height, :width]
+        return sized(self.scores(torch.cat(parts, 1)), x.shape[2:])[..., :height, :width]
 
 
 class Context(nn.Module):
@@ -103,13 +101,13 @@ class Context(nn.Module):
         """(batch, row, column, 2) from -1 to 1 across the support, to (batch, row, column, channel)."""
         rates = 10_000 ** (-2 * torch.arange(1, _CODE // 4 + 1, device=places.device) / _CODE)
         angles = ((places * self.units)[..., None] * rates).flatten(-2)
-        factors = self.layers(torch.cat([angles.sin(), angles.cos()], -1)).float().softmax(-1)
+        factors = self.layers(torch.cat([angles.sin(), angles.cos()], -1)).float()
+        # The paper's softmax saturates at our learning rate, and then silences most channels.
+        changes = factors.softmax(-1) * factors.shape[-1] - 1 if self._is_paper else _GENTLY * factors
         # The support's rows are longitudes, and grid_sample takes the column first.
         support = self.inside.expand(len(places), 1, -1, -1)
         trust = functional.grid_sample(support, places.flip(-1), align_corners=False)[:, 0, ..., None]
-        if self.training and not self._is_paper:
-            trust = trust * (torch.rand(len(places), 1, 1, 1, device=places.device) > _FORGOTTEN)
-        return 1 + trust * (factors * factors.shape[-1] - 1)
+        return 1 + trust * changes
 
     def forward(self, positions: Tensor) -> Tensor:
         """Positions are 0 where a cell has no data. The paper has one for a whole window."""
@@ -122,7 +120,7 @@ class Context(nn.Module):
         known = functional.adaptive_avg_pool2d((positions != 0).any(1, keepdim=True).float(), shape)
         places = functional.adaptive_avg_pool2d(positions, shape) / known.clamp(min=1e-6)
         factors = self.at(places.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-        return factors if self._is_paper else _sized(factors, size)
+        return factors if self._is_paper else sized(factors, size)
 
 
 class PairLayers(nn.Module):
@@ -139,9 +137,9 @@ class PairLayers(nn.Module):
         halvings = (
             0 if method.is_shared else min(int(math.log2(max(method.ratio, 1) + 0.05)), method.poolings)
         )
+        encoder = Encoder(method, sources, halvings)
         decoder = Decoder(method.embedding, targets, method.ratio if method.is_shared else 1)
-        context = Context(method) if method.position else None
-        return cls(Encoder(method, sources, halvings), context, decoder, method.embeds)
+        return cls(encoder, Context(method) if method.position else None, decoder, method.embeds)
 
     def placed(self, embedding: Tensor, positions: Tensor) -> Tensor:
         if self.context is None:
@@ -149,8 +147,13 @@ class PairLayers(nn.Module):
         coarse = functional.interpolate(positions, embedding.shape[2:], mode="nearest-exact")
         return embedding * self.context(coarse).to(embedding.dtype)
 
+    def apart(self, embedding: Tensor, positions: Tensor) -> Tensor:
+        """Scores that teach the context alone. The rest must do as well where there is no context."""
+        fixed = {name: weights.detach() for name, weights in self.decoder.named_parameters()}
+        return torch.func.functional_call(self.decoder, fixed, self.placed(embedding.detach(), positions))
+
     def forward(self, x: Tensor) -> Tensor:
         embedding = self.encoder(x[:, :-2].contiguous(memory_format=torch.channels_last))
         if self._embeds:
-            return torch.cat([_sized(embedding, x.shape[2:]), torch.ones_like(x[:, :1])], 1)
-        return _sized(self.decoder(self.placed(embedding, x[:, -2:])), x.shape[2:])
+            return torch.cat([sized(embedding, x.shape[2:]), torch.ones_like(x[:, :1])], 1)
+        return sized(self.decoder(self.placed(embedding, x[:, -2:])), x.shape[2:])
