@@ -27,8 +27,6 @@ from landloom.workflows.resuming import resumable
 from landloom.workflows.translation.pairs import as_source
 from landloom.workflows.translation.translator import Translator
 
-_TILE_VALUES = 2**24
-
 
 @dataclass(frozen=True)
 class Request:
